@@ -1,0 +1,27 @@
+"""Identify a nonlinear dynamical system, with a finite-sample certificate of the model's error."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dynsrm.api import identify
+    from dynsrm.errors import InputError
+    from dynsrm.model import Model, load
+    from dynsrm.result import Result
+
+__all__ = ["InputError", "Model", "Result", "identify", "load"]
+
+# Imported on first use: every job imports this package, and start-up outweighs most solvers.
+_HOMES = {
+    "InputError": "errors",
+    "Model": "model",
+    "Result": "result",
+    "identify": "api",
+    "load": "model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dynsrm' has no attribute {name!r}")
+    return getattr(import_module(f"dynsrm.{_HOMES[name]}"), name)

@@ -1,0 +1,17 @@
+"""Array types, and work in blocks of bounded memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+# Half a megabyte of float64: a block's temporaries stay in the processor's cache.
+BLOCK_CELLS = 2**16
+
+
+def blocks(rows: int, columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Slices that cover `rows`, each of about `cells` numbers."""
+    size = max(64, cells // max(1, columns))
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))

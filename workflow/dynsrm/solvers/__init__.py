@@ -1,0 +1,1 @@
+"""Optimisers: pure functions of arrays, one algorithm per file."""

@@ -1,0 +1,1 @@
+"""Trajectories: their splits, their lagged samples and their files."""

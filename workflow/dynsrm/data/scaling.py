@@ -1,0 +1,61 @@
+"""Standardisation of signals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dynsrm.arrays import Array, blocks
+from dynsrm.data.trajectories import Trajectories
+
+
+def moments(values: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, ignoring NaN. A constant column's is exactly 0."""
+    parts = list(blocks(*values.shape))
+    counts = np.maximum(sum(np.isfinite(values[part]).sum(axis=0) for part in parts), 1)
+    lowest = np.nan_to_num(np.fmin.reduce(values, axis=0))
+    mean = lowest + sum(np.nansum(values[part] - lowest, axis=0) for part in parts) / counts
+    squares = sum(np.nansum((values[part] - mean) ** 2, axis=0) for part in parts)
+    return mean, np.sqrt(squares / counts)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """standardised = (signal − centre) / spread, for the states and then the inputs."""
+
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def none(cls, data: Trajectories) -> "Scaling":
+        signals = data.states.shape[1] + data.inputs.shape[1]
+        return cls(np.zeros(signals), np.ones(signals))
+
+    @classmethod
+    def of(cls, data: Trajectories, centred: bool = True) -> "Scaling":
+        mean, deviation = np.concatenate([moments(data.states), moments(data.inputs)], axis=1)
+        spread = deviation if centred else np.hypot(deviation, mean)
+        fallback = np.where(mean == 0, 1.0, np.abs(mean))
+        # A signal that varies only in its last digits is constant.
+        return cls(mean * centred, np.where(spread > 1e-14 * np.abs(mean), spread, fallback))
+
+    @property
+    def is_identity(self) -> bool:
+        return not self.centre.any() and bool((self.spread == 1).all())
+
+    def apply(self, data: Trajectories) -> Trajectories:
+        if self.is_identity:
+            return data
+        n = data.states.shape[1]
+        states, inputs = data.states - self.centre[:n], data.inputs - self.centre[n:]
+        states /= self.spread[:n]
+        inputs /= self.spread[n:]
+        return replace(data, states=states, inputs=inputs)
+
+    def restore(self, states: Array) -> Array:
+        """Standardised states, in the user's units."""
+        n = states.shape[-1]
+        return states if self.is_identity else states * self.spread[:n] + self.centre[:n]
+
+    def typical(self, states: int) -> float:
+        """The root mean square of the states' spreads."""
+        return float(np.sqrt(np.mean(self.spread[:states] ** 2)))

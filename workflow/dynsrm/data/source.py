@@ -1,0 +1,57 @@
+"""Where trajectories come from: the `data` key of an experiment."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Literal, Self
+
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.settings import Record, Settings
+
+MOST_VALUES = 500_000_000
+
+Independence = Literal["auto", True, False]
+
+
+class Origin(Record):
+    """What is known of trajectories before looking at them."""
+
+    declared: Independence = "auto"
+    simulated: bool = False
+    # Whether Gaussian noise takes the states past any bound, now and then.
+    unbounded: bool = False
+
+    @property
+    def independent(self) -> bool:
+        """Whether the trajectories are independent by construction, however few they are."""
+        return self.simulated and self.declared is not False
+
+    def with_test(self, test: "Origin | None") -> "Origin":
+        return self.model_copy(
+            update={"unbounded": self.unbounded or bool(test and test.unbounded)}
+        )
+
+
+class Source(Settings):
+    """A simulator or a set of files."""
+
+    independent: Independence = "auto"
+
+    @abstractmethod
+    def load(self, seed: int, purpose: str) -> Trajectories:
+        """The trajectories. A simulator draws from a separate stream for each `purpose`."""
+
+    def located(self, folder: Path) -> Self:
+        """With paths made absolute, taking relative ones from `folder`."""
+        return self
+
+    def anonymous(self) -> Self:
+        """Without the folders of its files, so that moving them reruns nothing."""
+        return self
+
+    def files(self) -> list[Path]:
+        """The user's files whose contents decide the trajectories."""
+        return []
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(declared=self.independent)

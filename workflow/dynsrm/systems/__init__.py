@@ -1,0 +1,20 @@
+"""The simulated systems. A new one is a class in this folder and a line in `SYSTEMS`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dynsrm.settings import parse, pick
+from dynsrm.systems.base import System
+from dynsrm.systems.pendulums import DoublePendulum, TriplePendulum
+from dynsrm.systems.user import UserSystem
+
+SYSTEMS: dict[str, type[System]] = {
+    "double_pendulum": DoublePendulum,
+    "triple_pendulum": TriplePendulum,
+}
+
+
+def parse_system(given: Mapping[str, Any], place: str) -> System:
+    if ".py" in str(given["system"]):
+        return parse(UserSystem, given, place)
+    return pick(SYSTEMS, "system", given, place)

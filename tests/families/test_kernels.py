@@ -1,0 +1,37 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import dynsrm
+from tests.convex import minimum
+
+KERNELS = [
+    ({"family": "gaussian_kernel", "gamma": 0.5}, lambda a, b: np.exp(-0.5 * cdist(a, b) ** 2)),
+    ({"family": "polynomial_kernel", "degree": 3, "offset": 2}, lambda a, b: (a @ b.T + 2) ** 3),
+]
+
+
+@pytest.mark.parametrize(("settings", "kernel"), KERNELS)
+def test_a_class_reaches_the_optimum_of_its_ball(swings, settings, kernel):
+    states = swings[:20]
+    features, targets = states[:, :-1].reshape(-1, 4), states[:, 1:].reshape(-1, 4)
+    eigenvalues, vectors = np.linalg.eigh(kernel(features, features))
+    variable = cp.Variable((100, 4))
+    residuals = vectors * np.sqrt(eigenvalues.clip(0)) @ variable - targets
+    best = minimum(cp.mean(cp.norm(residuals, axis=1)), [cp.norm(variable, axis=0) <= 0.4])
+
+    result = dynsrm.identify(states, classes=[settings | {"norm": 0.4}], test_share=0)
+    assert result.summary["train_error"][0] == pytest.approx(best, rel=1e-4)
+    parameters = result.model.dynamics.parameters
+    expansion, gram = parameters["expansion"], kernel(parameters["centres"], parameters["centres"])
+    norms = np.sqrt(np.diag(expansion.T @ gram @ expansion))
+    assert result.summary["learned_norm"][0] == pytest.approx(norms.max(), rel=1e-6)
+    assert norms.max() <= 0.4 * (1 + 1e-6)
+
+
+def test_fewer_centres_stay_in_the_ball_and_cost_little(swings):
+    classes = [{"family": "gaussian_kernel", "gamma": 0.3, "norm": 6, "centres": [None, 150]}]
+    summary = dynsrm.identify(swings, classes=classes, select="srm").summary
+    assert (summary["learned_norm"] <= 6).all()
+    assert summary["test_risk"][1] < 1.2 * summary["test_risk"][0]

@@ -1,0 +1,1 @@
+"""Statistical bounds: pure functions of arrays and numbers."""

@@ -1,0 +1,86 @@
+"""What a family of models provides."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from dynsrm.arrays import Array
+from dynsrm.bounds.rademacher import Ball
+from dynsrm.data.samples import Samples
+from dynsrm.losses import Loss
+from dynsrm.settings import Count, Settings
+from dynsrm.solvers.solution import Solution
+
+Parameters = Mapping[str, Array]
+Predictor = Callable[[Array], Array]
+
+MOST_HISTORY = 500
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a class is fitted to. Under `scale`, the samples are already standardised."""
+
+    samples: Samples
+    loss: Loss
+    rng: np.random.Generator
+
+
+class ModelClass(Settings):
+    """One class of a hierarchy: a family, with a value for each of its settings.
+
+    A family maps features to the next state. Lags, scaling, clipping and free runs surround it.
+    """
+
+    family: str
+    history: Annotated[Count, Field(le=MOST_HISTORY)] = 1
+    scale: bool = True
+
+    # Whether `scale` may shift the signals as well as stretch them.
+    centred: ClassVar[bool] = True
+
+    @abstractmethod
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        """The named arrays that make up a fitted model."""
+
+    @abstractmethod
+    def predictor(self, parameters: Parameters) -> Predictor:
+        """The map from (samples, features) to (samples, states)."""
+
+    def import_solver(self, samples: Samples) -> None:
+        """Load the libraries that only `fit` needs, so that its time is the solver's alone."""
+
+    def ball(self, parameters: Parameters) -> Ball | None:
+        """The ball around a fitted model that has a Rademacher penalty, if there is one."""
+        return None
+
+    @property
+    def cap(self) -> float | None:
+        """The largest norm that the class allows."""
+        return getattr(self, "norm", None)
+
+    def under(self, select: str) -> Self:
+        """With the defaults filled in that depend on how the winner is selected."""
+        return self
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """The family's own settings, then the two that all families have."""
+        values = self.model_dump(exclude={"family", "history", "scale"}, exclude_none=True)
+        last = {key: values.pop(key) for key in ("norm", "tolerance") if key in values}
+        return values | last | {"history": self.history, "scale": self.scale}
+
+    @property
+    def label(self) -> str:
+        """A readable name, such as `gaussian_kernel gamma=1 norm=20`."""
+        usual = {"history": 1, "scale": type(self).model_fields["scale"].default, "tolerance": 0}
+        shown = (
+            f"{key}={value:.12g}" if isinstance(value, float) else f"{key}={str(value).lower()}"
+            for key, value in self.own_settings.items()
+            if value != usual.get(key)
+        )
+        return " ".join([self.family, *shown])

@@ -1,0 +1,223 @@
+"""The model that users hold: predictions, free runs, Jacobians, and its file."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dynsrm import archive
+from dynsrm.arrays import Array
+from dynsrm.data.arrays import aligned, as_signals, with_rows
+from dynsrm.data.region import Region
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.dynamics import Dynamics
+from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
+from dynsrm.families import AnyClass
+from dynsrm.settings import Record, parse
+
+CONTENT = "model"
+PARAMETER = "parameter_"
+
+
+class _Description(Record):
+    model_class: AnyClass
+    signals: Signals
+    feedthrough: bool
+    state_bound: float | None
+    warmup: int
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A learned system. Time is the second-to-last axis of every array; leading axes are batches.
+
+    `warmup` is the number of measured rows that start the free runs which `tube` describes.
+    """
+
+    dynamics: Dynamics
+    signals: Signals
+    region: Region
+    warmup: int
+    half_widths: Array | None = None
+
+    def __repr__(self) -> str:
+        names = f"states={list(self.signals.states)}, inputs={list(self.signals.inputs)}"
+        return f"<dynsrm.Model {self.dynamics.model_class.label}: {names}>"
+
+    @property
+    def history(self) -> int:
+        """How many past rows a prediction uses."""
+        return self.dynamics.model_class.history
+
+    def predict(self, states: Any, inputs: Any = None) -> Array:
+        """Row t predicts `states[t]` from earlier rows. It is NaN where the history is short."""
+        measured = self._states(states, "states")
+        acting = self._inputs(inputs, measured)
+        data = self._batch(measured, aligned(acting, measured.shape[-2]))
+        rows = self.dynamics.lags.with_features(data)
+        predictions = np.full(data.states.shape, np.nan)
+        predictions[rows] = self.dynamics.one_step(data, rows)
+        self._warn_outside(data.states, data)
+        return predictions.reshape(np.shape(states))
+
+    def simulate(self, start: Any, inputs: Any = None, steps: int | None = None) -> Array:
+        """A free run: the rows of `start`, then `steps` predicted ones.
+
+        `inputs` starts at the same time as `start`. Without `steps` the run is as long as it.
+        """
+        measured = self._states(start, "start")
+        known = measured.shape[-2]
+        if known < self.history or np.isnan(measured[..., -self.history :, :]).any():
+            raise InputError(f"`start` must end with {self.history} measured rows, without NaN.")
+        acting = self._inputs(inputs, measured)
+        if steps is None and (inputs is None or acting.shape[-2] < known):
+            raise InputError("Give `steps`, or `inputs` with a row for each row of the run.")
+        if steps is not None and (steps < 0 or steps != int(steps)):
+            raise InputError(f"`steps` must be a whole number from 0, not {steps}.")
+        total = acting.shape[-2] if steps is None else known + int(steps)
+        needed = total - (not self.dynamics.feedthrough)
+        acting = with_rows(acting, total)
+        if total > known and np.isnan(acting[..., known - self.history : needed, :]).any():
+            raise InputError(f"This run needs {needed} rows of `inputs`, without NaN.")
+
+        runs = self._batch(with_rows(measured, total), acting)
+        states = self.dynamics.free_run(runs, known)
+        self._warn_outside(states, runs)
+        batch = np.broadcast_shapes(measured.shape[:-2], acting.shape[:-2])
+        flat = np.ndim(start) == 1 and states.shape[1] == 1
+        return states.reshape(*batch, total) if flat else states.reshape(*batch, total, -1)
+
+    def tube(self) -> Array:
+        """(horizon, states) half-widths about a free run. Nothing is promised past them."""
+        if self.half_widths is None:
+            raise InputError(
+                "This model has no tube, which takes independent test trajectories. The report, "
+                "or `result.withheld`, says what was missing."
+            )
+        return self.half_widths.copy()
+
+    def covers(self, states: Any, inputs: Any = None) -> Array:
+        """Whether each state, and its input if given, lies in the region that training covered."""
+        measured = self._states(states, "states")
+        acting = (
+            None if inputs is None else aligned(self._inputs(inputs, measured), measured.shape[-2])
+        )
+        return ~self.region.excludes(measured, acting) & ~np.isnan(measured).any(axis=-1)
+
+    def linearize(self, state: Any, input: Any = None) -> tuple[Array, Array]:
+        """The Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of one step.
+
+        With `history`, they have a block of columns for each lag, the latest first. Give the
+        rows in time order, or one row for a steady state.
+        """
+        n, lags = len(self.signals.states), self.dynamics.lags
+        if input is None and self.signals.inputs:
+            raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
+        past = _lagged(state, len(lags.of_states), n, "state")
+        acting = _lagged(input, len(lags.of_inputs), len(self.signals.inputs), "input")
+        jacobian = self.dynamics.jacobian(np.concatenate([past, acting]), self.region.sizes)
+        return jacobian[:, : past.size], jacobian[:, past.size :]
+
+    def save(self, path: Path | str) -> None:
+        """Write a self-contained netCDF file."""
+        dynamics = self.dynamics
+        description = _Description(
+            model_class=dynamics.model_class,
+            signals=self.signals,
+            feedthrough=dynamics.feedthrough,
+            state_bound=dynamics.state_bound,
+            warmup=self.warmup,
+        )
+        arrays: dict[str, tuple[tuple[str, ...], Array]] = {
+            "centre": (("signal",), dynamics.scaling.centre),
+            "spread": (("signal",), dynamics.scaling.spread),
+            "region_axes": (("component", "axis"), self.region.axes),
+            "region_low": (("limit",), self.region.low),
+            "region_high": (("limit",), self.region.high),
+        }
+        if self.half_widths is not None:
+            arrays["tube"] = (("step", "component"), self.half_widths)
+        for name, values in dynamics.parameters.items():
+            arrays[PARAMETER + name] = (tuple(f"{name}_{i}" for i in range(values.ndim)), values)
+        with archive.create(path, CONTENT, description.model_dump_json()) as file:
+            archive.store(file, arrays)
+
+    def _states(self, given: Any, name: str) -> Array:
+        return _matching(given, self.signals.states, name)
+
+    def _inputs(self, given: Any, states: Array) -> Array:
+        if given is not None:
+            return _matching(given, self.signals.inputs, "inputs")
+        if self.signals.inputs:
+            raise InputError(f"This model needs `inputs`: {', '.join(self.signals.inputs)}.")
+        return states[..., :0]
+
+    def _batch(self, states: Array, inputs: Array) -> Trajectories:
+        try:
+            shape = np.broadcast_shapes(states.shape[:-1], inputs.shape[:-1])
+        except ValueError:
+            batches = f"{states.shape[:-2]} of states and {inputs.shape[:-2]} of inputs"
+            raise InputError(f"The batches {batches} do not match.") from None
+        states, inputs = (
+            np.broadcast_to(v, (*shape, v.shape[-1])).reshape(
+                math.prod(shape[:-1]), shape[-1], v.shape[-1]
+            )
+            for v in (states, inputs)
+        )
+        return Trajectories.from_batch(states, inputs, self.signals)
+
+    def _warn_outside(self, states: Array, data: Trajectories) -> None:
+        lost = np.isinf(states).any(axis=1)
+        outside = self.region.excludes(states, data.inputs)
+        if lost.any():
+            message = f"The free run diverged: it is infinite from row {data.time[lost].min()} on."
+            warnings.warn(message, DivergenceWarning, stacklevel=3)
+        elif outside.any():
+            message = (
+                f"{outside.sum()} of {len(outside)} rows lie outside the region that training "
+                f"covered, the first at row {data.time[outside].min()}. See `model.covers`."
+            )
+            warnings.warn(message, ExtrapolationWarning, stacklevel=3)
+
+
+def _matching(given: Any, names: tuple[str, ...], argument: str) -> Array:
+    """`given` as (..., time, signals). A data frame's columns are matched by name."""
+    if names and set(names) <= set(getattr(given, "columns", ())):
+        given = given[list(names)]
+    values = as_signals(given, argument)
+    if np.ndim(given) == 1 and len(names) == len(values) > 1:
+        values = values.T
+    if values.shape[-1] != len(names):
+        raise InputError(
+            f"`{argument}` has the shape {np.shape(given)}, but its last axis must hold the "
+            f"model's {len(names)} signals ({', '.join(names) or 'it has none'})."
+        )
+    return values
+
+
+def _lagged(given: Any, lags: int, signals: int, argument: str) -> Array:
+    """One row, or `lags` rows in time order, as features with the latest first."""
+    values = np.asarray(() if given is None else given, dtype=float)
+    if values.size not in (signals, lags * signals) or not np.isfinite(values).all():
+        raise InputError(f"`{argument}` must be {signals} finite numbers, or {lags} such rows.")
+    return np.resize(values, (lags, signals))[::-1].ravel()
+
+
+def load(path: Path | str) -> Model:
+    """Read a model that `Model.save` or the workflow wrote. No code in the file is ever run."""
+    given, arrays = archive.read(path, CONTENT)
+    description = parse(_Description, given, str(path))
+    dynamics = Dynamics(
+        description.model_class,
+        {k.removeprefix(PARAMETER): v for k, v in arrays.items() if k.startswith(PARAMETER)},
+        Scaling(arrays["centre"], arrays["spread"]),
+        len(description.signals.states),
+        description.feedthrough,
+        description.state_bound,
+    )
+    region = Region(arrays["region_axes"], arrays["region_low"], arrays["region_high"])
+    return Model(dynamics, description.signals, region, description.warmup, arrays.get("tube"))

@@ -1,0 +1,53 @@
+"""The workflow's stages, in one process."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dynsrm.data.arrays import from_arrays
+from dynsrm.data.sizes import Sizes
+from dynsrm.data.source import Independence, Origin
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import InputError
+from dynsrm.hierarchy import hierarchy
+from dynsrm.result import Result
+from dynsrm.settings import Positive, parse
+from dynsrm.stages.certification import certify
+from dynsrm.stages.learning import learn
+from dynsrm.stages.preparation import prepare_data, prepare_test_data
+from dynsrm.stages.scoring import score_model
+from dynsrm.study import Study
+
+
+class _Call(Study):
+    """A study, with the keys of `data` that apply to arrays."""
+
+    independent: Independence = "auto"
+    dt: Positive | None = None
+
+
+def identify(states: Any, inputs: Any = None, *, test_data: Any = None, **settings: Any) -> Result:
+    """Train a hierarchy of classes, select one, and certify it.
+
+    `states` is (trajectories, time, n), one (time, n) trajectory, or a list of those; `inputs`
+    matches it. `test_data` is such states too, or a mapping with `states` and `inputs`. The other
+    keywords are an experiment's settings, and `independent` and `dt` from its `data`.
+    """
+    call = parse(_Call, settings)
+    origin = Origin(declared=call.independent)
+    preparation = call.preparation(own_test_data=test_data is not None)
+    train, test = prepare_data(from_arrays(states, inputs, call.dt), preparation, origin)
+    if test_data is not None:
+        given = test_data if isinstance(test_data, Mapping) else {"states": test_data}
+        if "states" not in given or set(given) - {"states", "inputs"}:
+            raise InputError("`test_data` takes the keys `states` and `inputs`, and no others.")
+        test = prepare_test_data(from_arrays(**given), train, preparation, origin)
+    return identify_prepared(train, test, call, origin)
+
+
+def identify_prepared(
+    train: Trajectories, test: Trajectories, study: Study, origin: Origin
+) -> Result:
+    """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
+    learned = learn(hierarchy(study, Sizes.of(train)), train, study)
+    scores = [score_model(model, test, study.loss) for model in learned.models]
+    return Result(study, train, test, learned, scores, certify(learned, train, test, study, origin))

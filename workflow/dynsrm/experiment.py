@@ -1,0 +1,108 @@
+"""A config file: named experiments, each a study with its data."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dynsrm.data.source import Origin
+from dynsrm.errors import InputError
+from dynsrm.settings import Settings, parse
+from dynsrm.sources import AnySource, parse_source
+from dynsrm.study import Study
+
+NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+
+
+class Experiment(Study):
+    """`test_data` is complete here: it has inherited from `data`."""
+
+    data: AnySource
+    test_data: AnySource | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return self.data.origin.with_test(self.test_data.origin if self.test_data else None)
+
+
+class _Config(Settings):
+    experiments: dict[Any, Any]
+
+
+def parse_experiment(given: Any, folder: Path, place: str) -> Experiment:
+    """Validate one experiment, whose paths are relative to `folder`."""
+    if isinstance(given, Mapping) and "data" in given:
+        sources = {"data": parse_source(given["data"], f"{place}.data")}
+        if given.get("test_data") is not None:
+            merged = _inherit(given["data"], given["test_data"])
+            sources["test_data"] = parse_source(merged, f"{place}.test_data")
+        try:
+            given = {**given, **{key: source.located(folder) for key, source in sources.items()}}
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+    return parse(Experiment, given, place)
+
+
+def _inherit(data: Mapping[str, Any], test_data: Any) -> Any:
+    if not isinstance(test_data, Mapping):
+        return test_data
+    other_kind = ({"system", "file"} & set(test_data)) - set(data)
+    return test_data if other_kind else {**data, **test_data}
+
+
+def parse_config(given: Any, folder: Path) -> dict[str, Experiment]:
+    """Validate every experiment of a config."""
+    experiments = parse(_Config, given or {}).experiments
+    if not experiments:
+        raise InputError("experiments: is empty. Add an experiment.")
+    folders: set[str] = set()
+    for name in map(str, experiments):
+        if not re.fullmatch(NAME, name):
+            raise InputError(
+                f"experiments: the name {name!r} cannot be a folder under results/. Use up to 100 "
+                "letters, digits, `_`, `-` and `.`, starting with a letter or a digit."
+            )
+        if name.lower() in folders:
+            raise InputError(f"experiments: {name!r} differs from another only in case. Rename it.")
+        folders.add(name.lower())
+    return {
+        str(name): parse_experiment(settings, folder, f"experiments.{name}")
+        for name, settings in experiments.items()
+    }
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML readers let the last of two equal keys win, which would lose an experiment."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                line = key.start_mark.line + 1
+                raise InputError(f"line {line}: `{key.value}` is given twice. Remove one.")
+            seen.add(str(key.value))
+        return node
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.load(path.read_bytes(), _StrictLoader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+
+
+def read_config(paths: Sequence[Path], merged: Any = None) -> dict[str, Experiment]:
+    """The experiments of a config file, or of `merged`, Snakemake's blend of several."""
+    contents = [read_yaml(path) for path in paths]
+    folder = paths[-1].absolute().parent if paths else Path.cwd()
+    try:
+        return parse_config(merged or contents[-1], folder)
+    except InputError as error:
+        raise InputError(f"{paths[-1] if paths else '--config'}:\n{error}") from None

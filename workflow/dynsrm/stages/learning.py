@@ -1,0 +1,74 @@
+"""All that is learned from the training data, frozen before any test data are seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import InputError
+from dynsrm.families.base import ModelClass
+from dynsrm.model import Model
+from dynsrm.stages.selection import Ranking, rank_classes
+from dynsrm.stages.training import Candidate, Task, train_class
+from dynsrm.stages.validation import Validation
+from dynsrm.study import Study
+
+
+def first_task(model_class: ModelClass, study: Study) -> Task:
+    """The fit by which a class competes."""
+    return Task(
+        model_class=model_class.under(study.select),
+        training=study.training,
+        validated=study.select == "validation",
+    )
+
+
+def second_task(first: Task) -> Task:
+    """The winner's other fit: on all training data, or, after SRM, with some held out."""
+    return first.model_copy(update={"validated": not first.validated})
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Every class's first fit, their ranking, and the winner's second fit."""
+
+    candidates: Sequence[Candidate]
+    ranking: Ranking
+    refit: Candidate
+
+    def _winners(self, validated: bool) -> Candidate:
+        fits = (self.candidates[self.ranking.winner], self.refit)
+        return next(fit for fit in fits if fit.outcome.task.validated == validated)
+
+    @property
+    def final(self) -> Candidate:
+        """The winner, fitted to all the training data."""
+        return self._winners(validated=False)
+
+    @property
+    def model(self) -> Model:
+        if self.final.model is None:
+            outcome = self.final.outcome
+            raise InputError(
+                f"`{outcome.task.model_class.label}` won, but its fit to all the training data "
+                f"{outcome.status} Remove it from `classes`."
+            )
+        return self.final.model
+
+    @property
+    def validation(self) -> Validation | None:
+        """The winner's errors on training data that it was not fitted to."""
+        return self._winners(validated=True).outcome.validation
+
+    @property
+    def models(self) -> list[Model | None]:
+        """Each class's model, with the final one in the winner's place."""
+        winner = self.ranking.winner
+        return [self.model if i == winner else c.model for i, c in enumerate(self.candidates)]
+
+
+def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> Learned:
+    """In one process, what the rules `train_class`, `rank_classes` and `refit_winner` do."""
+    tasks = [first_task(model_class, study) for model_class in classes]
+    candidates = [train_class(task, train) for task in tasks]
+    ranking = rank_classes(candidates, train, study)
+    return Learned(candidates, ranking, train_class(second_task(tasks[ranking.winner]), train))

@@ -1,0 +1,86 @@
+"""From a source's trajectories to checked training and test data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dynsrm.data.source import Independence, Origin
+from dynsrm.data.splits import set_aside
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import InputError
+from dynsrm.settings import Record, random_stream
+
+FEWEST_INDEPENDENT = 20
+MOST_SIGNALS = 1000
+
+
+class Preparation(Record):
+    """All that decides the training data, beside their source."""
+
+    seed: int
+    test_share: float
+    state_bound: float | None
+
+
+def prepare_data(
+    data: Trajectories, settings: Preparation, origin: Origin
+) -> tuple[Trajectories, Trajectories]:
+    """The training data, and the test data that are set aside before anything is learned."""
+    _check(data, settings.state_bound, "data")
+    data = replace(data, independent=_independent(len(data), origin.declared))
+    aside = set_aside(data, settings.test_share, random_stream(settings.seed, "test share"))
+    train, test = data.keep(~aside), data.keep(aside)
+    if not train.transitions or (settings.test_share and not test.transitions):
+        raise InputError(
+            f"A `test_share` of {settings.test_share:g} leaves no two consecutive rows to train "
+            "or to test on. Change it, or give more data. If the trajectories are separate "
+            "trials, `independent: true` sets whole ones aside."
+        )
+    return train, test
+
+
+def prepare_test_data(
+    test: Trajectories,
+    train: Trajectories,
+    settings: Preparation,
+    origin: Origin,
+) -> Trajectories:
+    """Test data from a source of their own."""
+    _check(test, settings.state_bound, "test_data")
+    given, expected = test.signals, train.signals
+    if (len(given.states), len(given.inputs)) != (len(expected.states), len(expected.inputs)):
+        raise InputError(
+            f"`test_data` has {len(given.states)} states and {len(given.inputs)} inputs, but "
+            f"`data` has {len(expected.states)} and {len(expected.inputs)}. Give the same signals."
+        )
+    expected.require_period(given.period, "`test_data`", "`data`")
+    count = len(test) + (len(train) if train.independent and len(test) > 1 else 0)
+    return replace(test, signals=expected, independent=_independent(count, origin.declared))
+
+
+def _independent(count: int, declared: Independence) -> bool:
+    return count >= FEWEST_INDEPENDENT if declared == "auto" else declared
+
+
+def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
+    signals = data.states.shape[1] + data.inputs.shape[1]
+    if signals > MOST_SIGNALS:
+        raise InputError(
+            f"`{key}` has {signals} signals, and the limit is {MOST_SIGNALS}. Check that time "
+            "runs down the rows, or choose fewer signals."
+        )
+    if not data.transitions or not data.states.shape[1]:
+        raise InputError(
+            f"`{key}` has no two consecutive rows of states without a missing value. Check that "
+            "time runs down the rows."
+        )
+    if state_bound is not None:
+        norms = np.sqrt(np.einsum("ij,ij->i", data.states, data.states))
+        row = int(np.argmax(norms > state_bound))
+        if norms[row] > state_bound:
+            raise InputError(
+                f"`{key}`, trajectory {data.owner[row]}, step {data.time[row]}: the state's norm "
+                f"is {norms[row]:.4g}, beyond `state_bound` = {state_bound:g}. Give a physical "
+                "limit that no trajectory can pass, or remove the key. Do not read a bound off "
+                "the data: that would make the certificate false."
+            )

@@ -1,0 +1,43 @@
+"""A model's errors on the test data."""
+
+import numpy as np
+
+from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.free_runs import run_from_starts
+from dynsrm.losses import Loss
+from dynsrm.model import Model
+from dynsrm.settings import Record
+
+
+class Score(Record):
+    """None is a figure that the test data are too short for. Overflow is infinite."""
+
+    test_risk: float | None = None
+    test_rollout_rmse: float | None = None
+    diverged: bool = False
+    # For each state, in its own unit.
+    one_step_rmse: list[float] = []
+    rollout_rmse: list[float] = []
+
+
+def score_model(model: Model | None, test: Trajectories, loss: Loss) -> Score:
+    """The mean one-step loss, and the error of a free run over each whole piece after warm-up."""
+    samples = Samples(test, model.dynamics.lags) if model else None
+    if model is None or samples is None or not len(samples.rows):
+        return Score()
+    runs = run_from_starts(model.dynamics, test, model.warmup)
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = model.dynamics.one_step(test, samples.rows) - samples.targets
+        squares = np.mean(runs.errors**2, axis=0) if len(runs.errors) else np.empty(0)
+        return Score(
+            test_risk=np.nan_to_num(samples.weights @ loss(errors), nan=np.inf, posinf=np.inf),
+            test_rollout_rmse=np.sqrt(squares.mean()) if squares.size else None,
+            diverged=runs.diverged(model.region.sizes),
+            one_step_rmse=np.sqrt(samples.weights @ errors**2).tolist(),
+            rollout_rmse=np.sqrt(squares).tolist(),
+        )
+
+
+class Scores(Record):
+    scores: list[Score]

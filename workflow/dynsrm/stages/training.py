@@ -1,0 +1,131 @@
+"""Fitting one class. Nothing here ever receives test data."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dynsrm.atomic import write_text
+from dynsrm.data.region import Region
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.sizes import Sizes
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics import Dynamics
+from dynsrm.errors import FitError
+from dynsrm.families import AnyClass
+from dynsrm.families.base import Problem
+from dynsrm.model import Model, load
+from dynsrm.settings import Record, random_stream
+from dynsrm.solvers.solution import Solution
+from dynsrm.stages.validation import Validation, validate, validation_rows
+from dynsrm.training import Training
+
+SINGLE_THREAD_SAMPLES = 20_000
+
+
+class Task(Record):
+    """One fit. A `validated` one leaves the validation rows out, and is scored on them."""
+
+    model_class: AnyClass
+    training: Training
+    validated: bool
+
+    def fitted_part(self, train: Trajectories) -> Trajectories:
+        return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
+
+
+class Outcome(Record):
+    """How a fit went. A failed one has its reason in `status`, and nothing else."""
+
+    task: Task
+    status: str
+    seconds: float | None = None
+    gap: float | None = None
+    train_error: float | None = None
+    validation: Validation | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fitted class, or a failed one, which has no model."""
+
+    outcome: Outcome
+    model: Model | None
+
+    def save(self, path: Path) -> None:
+        """Write the model beside `path`, then the outcome, which marks the fit as finished."""
+        if self.model:
+            self.model.save(path.with_name("model.nc"))
+        write_text(path, self.outcome.model_dump_json())
+
+    @classmethod
+    def load(cls, path: Path) -> "Candidate":
+        outcome = Outcome.model_validate_json(path.read_bytes())
+        failed = outcome.train_error is None
+        return cls(outcome, None if failed else load(path.with_name("model.nc")))
+
+
+def train_class(task: Task, train: Trajectories) -> Candidate:
+    """Fit the task's class. One that cannot be fitted gives a failed candidate, not an error."""
+    try:
+        return _train(task, train)
+    except (FitError, np.linalg.LinAlgError) as error:
+        return Candidate(Outcome(task=task, status=f"failed: {error}"), None)
+
+
+def _train(task: Task, train: Trajectories) -> Candidate:
+    model_class, training = task.model_class, task.training
+    part = task.fitted_part(train)
+    samples = Samples(part, Lags(model_class.history, training.feedthrough))
+    if not len(samples.rows):
+        raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
+    scaling = Scaling.of(part, model_class.centred) if model_class.scale else Scaling.none(part)
+    solution, seconds = _solve(task, samples, scaling)
+
+    dynamics = Dynamics(
+        model_class,
+        solution.value,
+        scaling,
+        samples.outputs,
+        training.feedthrough,
+        training.state_bound,
+    )
+    train_error = float(samples.weights @ dynamics.losses(samples, training.loss))
+    if not np.isfinite(train_error):
+        raise FitError("its predictions overflow. Set `scale: true`.")
+    sizes = Sizes.of(train)
+    known = max(sizes.warmup(training.warmup), model_class.history)
+    model = Model(dynamics, train.signals, Region.of(part), known)
+    validation = None
+    if task.validated:
+        horizon = sizes.horizon(training.horizon, training.warmup)
+        held = validation_rows(train, training.seed)
+        validation = validate(model, train, held, training.loss, horizon)
+    outcome = Outcome(
+        task=task,
+        status=solution.status,
+        seconds=seconds,
+        gap=solution.gap,
+        train_error=train_error,
+        validation=validation,
+    )
+    return Candidate(outcome, model)
+
+
+def _solve(task: Task, samples: Samples, scaling: Scaling) -> tuple[Solution, float]:
+    model_class = task.model_class
+    problem = Problem(
+        samples if scaling.is_identity else Samples(scaling.apply(samples.data), samples.lags),
+        task.training.loss.in_units_of(scaling.typical(samples.outputs)),
+        # Seeded by the class's own settings, so that its place in the list changes nothing.
+        random_stream(task.training.seed, model_class.model_dump_json()),
+    )
+    model_class.import_solver(samples)
+    # On small matrices, NumPy's and SciPy's pools of threads only spin against each other.
+    threads = 1 if len(samples.rows) <= SINGLE_THREAD_SAMPLES else None
+    with threadpool_limits(threads), np.errstate(all="ignore"):
+        start = time.perf_counter()
+        return model_class.fit(problem), time.perf_counter() - start

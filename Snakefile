@@ -1,0 +1,62 @@
+# Train a hierarchy of model classes, select one, and certify it: see docs/architecture.md.
+
+import sys
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+ROOT = Path(workflow.basedir).absolute()
+sys.path.insert(0, str(ROOT / "workflow"))
+
+from dynsrm.errors import InputError
+from dynsrm.experiment import NAME, read_config
+from dynsrm.pipeline.console import Console
+from dynsrm.pipeline.plan import STORE
+from dynsrm.pipeline.plans import Plans
+
+LOGS = "results/{experiment}/logs"
+ENVIRONMENT = str(ROOT / "envs" / "cpu.yaml")
+# Every script takes its settings as JSON on standard input, then its outputs and its inputs.
+RUN = "{params.script:q} {output:q} {input:q} <<< {params.settings:q} &> {log:q}"
+
+# A `configfile:` line would add the default experiments to the user's own.
+files = [Path(file) for file in workflow.overwrite_configfiles or ()]
+try:
+    experiments = read_config(files or ([] if config else [ROOT / "config.yaml"]), config)
+    isolated = bool(workflow.deployment_settings.deployment_method)
+    plans = Plans(experiments, ROOT, checkpoints, isolated)
+except InputError as error:
+    sys.exit(f"dynsrm: error: {error}")
+console = Console(plans.main.values())
+
+
+wildcard_constraints:
+    experiment=NAME,
+    key="[0-9a-f]+",
+    model_class="[^/]+",
+
+
+onstart:
+    console.lock()
+
+
+onsuccess:
+    console.print_rankings()
+
+
+onerror:
+    console.print_errors()
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/assess.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        expand(rules.publish_results.output, experiment=experiments),

@@ -1,0 +1,49 @@
+"""What a run does at its start and says at its end."""
+
+import fcntl
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from dynsrm.errors import InputError
+from dynsrm.pipeline.jobs import ERROR_MARK
+from dynsrm.pipeline.plan import RESULTS, Plan
+
+
+class Console:
+    def __init__(self, plans: Iterable[Plan]) -> None:
+        self.plans = list(plans)
+        self.started = time.time()
+        self._lock: IO[str] | None = None
+
+    def lock(self) -> None:
+        """Refuse a second run in this folder. Unlike Snakemake's lock, this dies with the run."""
+        RESULTS.mkdir(exist_ok=True)
+        self._lock = (RESULTS / ".lock").open("a")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another run is writing to {RESULTS.absolute()}. Wait for it to end."
+            ) from None
+
+    def print_rankings(self) -> None:
+        for plan in self.plans:
+            ranking = Path(plan.path("reports", plan.report_key, "ranking.txt"))
+            if ranking.exists():
+                text = ranking.read_text(encoding="utf-8")
+                print(f"\n{plan.name}\n{text}\n  Files: {RESULTS / plan.name}/", flush=True)
+
+    def print_errors(self) -> None:
+        """Repeat what this run's jobs found wrong, which Snakemake's own messages bury."""
+        for plan in self.plans:
+            logs = (RESULTS / plan.name / "logs").rglob("*.log")
+            texts = (
+                log.read_text(errors="replace")
+                for log in logs
+                if log.stat().st_mtime >= self.started
+            )
+            for message in {text.partition(ERROR_MARK)[2] for text in texts} - {""}:
+                print(f"\nError in experiment {plan.name}: {message.strip()}", file=sys.stderr)

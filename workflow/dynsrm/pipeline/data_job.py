@@ -1,0 +1,10 @@
+"""The settings of a job that prepares data."""
+
+from dynsrm.settings import Record
+from dynsrm.sources import AnySource
+from dynsrm.stages.preparation import Preparation
+
+
+class DataJob(Record):
+    source: AnySource
+    preparation: Preparation

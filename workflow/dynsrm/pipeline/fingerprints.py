@@ -1,0 +1,47 @@
+"""Hashes of settings, of users' files and of the code that a job runs.
+
+Snakemake's own rerun triggers miss imported modules and vanish with `.snakemake/`. So each stored
+file is named by a hash of all that decides it, and is reused exactly when that name recurs.
+"""
+
+import hashlib
+import inspect
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from dynsrm.imports import import_closure
+
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def fingerprint(*parts: BaseModel | str | int | None) -> str:
+    texts = [part.model_dump_json() if isinstance(part, BaseModel) else part for part in parts]
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+
+
+@cache
+def contents(*paths: Path) -> str:
+    digests = []
+    for path in paths:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return fingerprint(*digests)
+
+
+@cache
+def code(script: Path, member: type | None = None) -> str:
+    """The script and all that it imports from dynsrm.
+
+    A job for one `member` of a registry, a family or a source, does not depend on the other
+    members. Nor does it depend on `bounds`, which no fit uses.
+    """
+    if member is None:
+        return contents(*import_closure([script], PACKAGE.parent))
+
+    def follow(path: Path) -> bool:
+        return path.name not in ("__init__.py", "sources.py") and path.parent.name != "bounds"
+
+    roots = [script, Path(inspect.getfile(member)).resolve()]
+    return contents(*import_closure(roots, PACKAGE.parent, follow))

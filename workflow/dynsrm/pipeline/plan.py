@@ -1,0 +1,109 @@
+"""Where one run of an experiment keeps each stage's files."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dynsrm.data.sizes import Sizes
+from dynsrm.data.source import Source
+from dynsrm.experiment import Experiment
+from dynsrm.hierarchy import hierarchy
+from dynsrm.pipeline.data_job import DataJob
+from dynsrm.pipeline.fingerprints import PACKAGE, code, contents, fingerprint
+from dynsrm.stages.learning import first_task, second_task
+from dynsrm.stages.training import Task
+
+RESULTS = Path("results")
+STORE = "results/{experiment}/store"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each `…_key` is a hash of all that decides a stage's files, earlier stages included."""
+
+    name: str
+    experiment: Experiment
+    scripts: Path
+
+    def _code(self, script: str, member: type | None = None) -> str:
+        return code(self.scripts / f"{script}.py", member)
+
+    def path(self, *parts: str) -> str:
+        return "/".join([STORE.format(experiment=self.name), *parts])
+
+    def data_job(self, source: Source) -> DataJob:
+        preparation = self.experiment.preparation(self.experiment.test_data is not None)
+        return DataJob(source=source, preparation=preparation)
+
+    def _source_key(self, source: Source, script: str) -> str:
+        job = self.data_job(source.anonymous())
+        return fingerprint(job, contents(*source.files()), self._code(script, type(source)))
+
+    @cached_property
+    def data_key(self) -> str:
+        return self._source_key(self.experiment.data, "prepare_data")
+
+    @cached_property
+    def test_key(self) -> str:
+        source = self.experiment.test_data
+        return fingerprint(self.data_key, source and self._source_key(source, "prepare_test_data"))
+
+    @cached_property
+    def ranking_key(self) -> str:
+        default = contents(PACKAGE / "hierarchy.py") if self.experiment.classes is None else None
+        programs = (self._code("train_class"), self._code("rank_classes"), default)
+        return fingerprint(self.data_key, self.experiment.study, *programs)
+
+    @cached_property
+    def result_key(self) -> str:
+        programs = (self._code("score_classes"), self._code("certify_model"))
+        return fingerprint(self.ranking_key, self.test_key, self.experiment.origin, *programs)
+
+    @cached_property
+    def report_key(self) -> str:
+        return fingerprint(self.result_key, self._code("write_summary"), self._code("draw_figures"))
+
+    @property
+    def keys(self) -> set[str]:
+        return {self.data_key, self.test_key, self.ranking_key, self.result_key, self.report_key}
+
+    @property
+    def train(self) -> str:
+        return self.path("data", self.data_key, "train.nc")
+
+    @property
+    def test(self) -> str:
+        if self.experiment.test_data is None:
+            return self.path("data", self.data_key, "set_aside.nc")
+        return self.path("test", self.test_key, "test.nc")
+
+    @property
+    def sizes_file(self) -> str:
+        return self.path("data", self.data_key, "sizes.json")
+
+    @property
+    def ranking(self) -> str:
+        return self.path("rankings", self.ranking_key, "ranking.json")
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        """Known only once the data are prepared."""
+        return Sizes.model_validate_json(Path(self.sizes_file).read_bytes())
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """Each class's first fit, by its folder's name. Without `classes` this needs `sizes`."""
+        classes = self.experiment.classes or hierarchy(self.experiment, self.sizes)
+        tasks = (first_task(model_class, self.experiment) for model_class in classes)
+        return {self._folder(task): task for task in tasks}
+
+    def _folder(self, task: Task) -> str:
+        slug = re.sub(r"[^A-Za-z0-9_.=+-]", "-", task.model_class.label)[:100]
+        return f"{slug}-{fingerprint(task, self._code('train_class', type(task.model_class)))}"
+
+    def fit(self, folder: str, stage: str = "classes") -> str:
+        return self.path(stage, self.data_key, folder, "fit.json")
+
+    def task(self, folder: str, refit: bool) -> Task:
+        return second_task(self.tasks[folder]) if refit else self.tasks[folder]

@@ -1,0 +1,100 @@
+"""The Snakefile's view of a config: from a job's wildcards to its inputs and settings."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dynsrm.errors import InputError
+from dynsrm.experiment import Experiment
+from dynsrm.pipeline.plan import RESULTS, Plan
+from dynsrm.pipeline.publishing import renewal
+from dynsrm.stages.selection import Ranking
+
+CHANGED = (
+    "is not part of this config any more: the config, the data or the code changed while the "
+    "job was waiting. Run the same command again."
+)
+
+
+class Plans:
+    """Methods that take `wildcards` are the rules' input and params functions."""
+
+    def __init__(
+        self, experiments: Mapping[str, Experiment], root: Path, checkpoints: Any, isolated: bool
+    ) -> None:
+        self.root, self.checkpoints = root, checkpoints
+        # Under `--sdm conda` each job has its environment's Python first on the path.
+        self.python = "python" if isolated else sys.executable
+        scripts = root / "workflow" / "scripts"
+        self.main = {name: Plan(name, settings, scripts) for name, settings in experiments.items()}
+        self._renewals = {
+            name: renewal(plan.report_key, RESULTS / name) for name, plan in self.main.items()
+        }
+        self._by_key: dict[tuple[str, str], list[Plan]] = defaultdict(list)
+        for plan in self.main.values():
+            for key in plan.keys:
+                self._by_key[plan.name, key].append(plan)
+
+    def script(self, name: str) -> list[str]:
+        """The command that runs a script against the module beside the Snakefile."""
+        folder = self.root / "workflow"
+        search = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+        return ["env", f"PYTHONPATH={search}", self.python, str(folder / "scripts" / f"{name}.py")]
+
+    def of(self, wildcards: Any) -> Plan:
+        """A job finds its settings by the hash in its name, so the two always agree."""
+        key = wildcards.get("key")
+        if key is None:
+            return self.main[wildcards.experiment]
+        for plan in self._by_key[wildcards.experiment, key]:
+            if (folder := wildcards.get("model_class")) is None or folder in plan.tasks:
+                return plan
+        raise InputError(f"{'/'.join(wildcards)} {CHANGED}")
+
+    def study(self, wildcards: Any) -> str:
+        return self.of(wildcards).experiment.study.model_dump_json()
+
+    def task(self, wildcards: Any, refit: bool = False) -> str:
+        return self.of(wildcards).task(wildcards.model_class, refit).model_dump_json()
+
+    def data_job(self, wildcards: Any, key: str) -> str:
+        plan = self.of(wildcards)
+        return plan.data_job(getattr(plan.experiment, key)).model_dump_json()
+
+    def fits(self, wildcards: Any) -> list[str]:
+        """Each class's first fit. The default hierarchy has to wait for the data."""
+        plan = self.of(wildcards)
+        if plan.experiment.classes is None:
+            self.checkpoints.prepare_data.get(experiment=plan.name, key=plan.data_key)
+        return [plan.fit(folder) for folder in plan.tasks]
+
+    def learned(self, wildcards: Any) -> list[str]:
+        """The ranking, the winner's second fit, and all first fits."""
+        plan = self.of(wildcards)
+        self.checkpoints.rank_classes.get(experiment=plan.name, key=plan.ranking_key)
+        winner = Ranking.model_validate_json(Path(plan.ranking).read_bytes()).winner
+        return [plan.ranking, plan.fit(list(plan.tasks)[winner], "refits"), *self.fits(wildcards)]
+
+    def result(self, wildcards: Any) -> list[str]:
+        """The data, the test scores, the certificate, and what was learned."""
+        plan = self.of(wildcards)
+        assessed = (
+            plan.path("assessed", plan.result_key, f) for f in ("scores.json", "certificate.json")
+        )
+        return [plan.train, plan.test, *assessed, *self.learned(wildcards)]
+
+    def published(self, wildcards: Any) -> dict[str, str | list[str]]:
+        """The stored files that get fixed names."""
+        plan = self.of(wildcards)
+        return {
+            "train": plan.train,
+            "test": plan.test,
+            "model": plan.path("assessed", plan.result_key, "model.nc"),
+            "certificates": plan.path("reports", plan.report_key, "certificates.json"),
+            "summary": plan.path("reports", plan.report_key, "summary.csv"),
+            "figures": plan.path("reports", plan.report_key, "figures"),
+            "renewal": self._renewals[plan.name],
+        }

@@ -1,0 +1,36 @@
+"""Reading what earlier jobs stored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dynsrm.data.netcdf import read_trajectories
+from dynsrm.result import Result
+from dynsrm.stages.certification import Certified
+from dynsrm.stages.learning import Learned
+from dynsrm.stages.scoring import Scores
+from dynsrm.stages.selection import Ranking
+from dynsrm.stages.training import Candidate
+from dynsrm.study import Study
+
+
+def read_learned(paths: Sequence[Path]) -> Learned:
+    """From the files that `Plans.learned` lists."""
+    ranking, refit, *fits = paths
+    return Learned(
+        [Candidate.load(path) for path in fits],
+        Ranking.model_validate_json(ranking.read_bytes()),
+        Candidate.load(refit),
+    )
+
+
+def read_result(study: Study, paths: Sequence[Path]) -> Result:
+    """From the files that `Plans.result` lists."""
+    train, test, scores, certificate, *learned = paths
+    return Result(
+        study,
+        read_trajectories(train),
+        read_trajectories(test),
+        read_learned(learned),
+        Scores.model_validate_json(scores.read_bytes()).scores,
+        Certified.load(certificate),
+    )

@@ -1,0 +1,32 @@
+checkpoint prepare_data:
+    """Simulate or read the trajectories, and set the test share aside."""
+    output:
+        train=f"{STORE}/data/{{key}}/train.nc",
+        set_aside=f"{STORE}/data/{{key}}/set_aside.nc",
+        sizes=f"{STORE}/data/{{key}}/sizes.json",
+    log:
+        f"{LOGS}/prepare_data/{{key}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        script=plans.script("prepare_data"),
+        settings=lambda wildcards: plans.data_job(wildcards, "data"),
+    shell:
+        RUN
+
+
+rule prepare_test_data:
+    """Simulate or read `test_data`."""
+    input:
+        train=lambda wildcards: plans.of(wildcards).train,
+    output:
+        test=f"{STORE}/test/{{key}}/test.nc",
+    log:
+        f"{LOGS}/prepare_test_data/{{key}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        script=plans.script("prepare_test_data"),
+        settings=lambda wildcards: plans.data_job(wildcards, "test_data"),
+    shell:
+        RUN

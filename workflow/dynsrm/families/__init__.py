@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, SerializeAsAny
 
 from dynsrm.families.base import ModelClass
+from dynsrm.families.glm import Glm
 from dynsrm.families.kernels import GaussianKernel, PolynomialKernel
 from dynsrm.families.linear import Linear
 from dynsrm.families.relu_net import ReluNet
@@ -14,6 +15,7 @@ FAMILIES: dict[str, type[ModelClass]] = {
     "gaussian_kernel": GaussianKernel,
     "polynomial_kernel": PolynomialKernel,
     "relu_net": ReluNet,
+    "glm": Glm,
     "linear": Linear,
 }
 

@@ -5,12 +5,28 @@ from typing import Any
 
 from dynsrm.settings import parse, pick
 from dynsrm.systems.base import System
+from dynsrm.systems.glm import GlmSystem
+from dynsrm.systems.oscillators import (
+    DampedPendulum,
+    Duffing,
+    Lorenz,
+    LotkaVolterra,
+    ToggleSwitch,
+    VanDerPol,
+)
 from dynsrm.systems.pendulums import DoublePendulum, TriplePendulum
 from dynsrm.systems.user import UserSystem
 
 SYSTEMS: dict[str, type[System]] = {
     "double_pendulum": DoublePendulum,
     "triple_pendulum": TriplePendulum,
+    "glm": GlmSystem,
+    "van_der_pol": VanDerPol,
+    "duffing": Duffing,
+    "lorenz": Lorenz,
+    "lotka_volterra": LotkaVolterra,
+    "damped_pendulum": DampedPendulum,
+    "toggle_switch": ToggleSwitch,
 }
 
 

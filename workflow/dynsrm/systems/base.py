@@ -43,9 +43,9 @@ class System(Source):
         `rng` differs between training and test data. What they share must come from `seed`.
         """
 
-    @property
-    def origin(self) -> Origin:
-        return Origin(declared=self.independent, simulated=True, unbounded=self.noise > 0)
+    def origin(self, seed: int) -> Origin:
+        noisy = self.noise > 0
+        return Origin(declared=self.independent, simulated=True, unbounded=noisy, noisy=noisy)
 
     def load(self, seed: int, purpose: str) -> Trajectories:
         rng = random_stream(seed, purpose)

@@ -1,0 +1,26 @@
+"""The `link` and `slope` keys, which the glm system and the glm family share."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dynsrm.settings import Positive, Settings
+
+LEAKY_SLOPE = 0.5
+
+
+class Linked(Settings):
+    link: Literal["relu", "leaky_relu", "identity"] = "relu"
+    slope: Annotated[Positive, Field(lt=1)] | None = None
+
+    @model_validator(mode="after")
+    def _only_leaky_links_have_a_slope(self) -> Self:
+        # Dropped, not refused: `link: [relu, leaky_relu], slope: 0.2` is a natural thing to write.
+        slope = (self.slope or LEAKY_SLOPE) if self.link == "leaky_relu" else None
+        object.__setattr__(self, "slope", slope)
+        return self
+
+    @property
+    def least_slope(self) -> float:
+        """ζ, the link's slope for negative arguments."""
+        return self.slope or float(self.link == "identity")

@@ -1,0 +1,40 @@
+"""Tests that can refute "the residuals are independent Gaussian noise"."""
+
+import numpy as np
+from scipy import stats
+
+from dynsrm.arrays import Array
+from dynsrm.autocorrelation import autocorrelations
+
+LAGS = 10
+
+
+def whiteness(residuals: Array, follows: Array) -> float:
+    """The p-value of one column's autocorrelation: at lag 1, or over `LAGS` by Ljung and Box."""
+    correlations = autocorrelations(residuals[:, None], LAGS, follows)[:, 0]
+    pairs = np.array([(follows >= lag).sum() for lag in range(1, len(correlations) + 1)])
+    if not pairs.any():
+        return 1.0
+    terms = (len(residuals) * correlations[pairs > 0]) ** 2 / pairs[pairs > 0]
+    return 2 * float(min(stats.chi2.sf(terms[0], 1), stats.chi2.sf(terms.sum(), len(terms))))
+
+
+def normality(residuals: Array) -> float:
+    """The p-value of Shapiro and Wilk's test, or of skewness and kurtosis for long records."""
+    test = stats.shapiro if len(residuals) <= 5000 else stats.normaltest
+    return float(test(residuals / residuals.std()).pvalue) if np.ptp(residuals) else 0.0
+
+
+def no_missing_terms(residuals: Array, fitted: Array, extra: Array) -> float:
+    """The p-value of the F test that the `extra` columns explain nothing beyond the `fitted`."""
+
+    def rest(columns: Array) -> tuple[float, int]:
+        columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+        solution, _, rank, _ = np.linalg.lstsq(columns, residuals)
+        return float(((residuals - columns @ solution) ** 2).sum()), int(rank)
+
+    (before, used), (after, rank) = rest(fitted), rest(np.column_stack([fitted, extra]))
+    free = len(residuals) - rank
+    if rank == used or free < 1 or after == 0:
+        return 1.0
+    return float(stats.f.sf((before - after) / (rank - used) / (after / free), rank - used, free))

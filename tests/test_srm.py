@@ -68,7 +68,7 @@ def test_with_many_trajectories_the_claim_says_something_and_holds():
     [
         ({"state_bound": None}, "state_bound"),
         ({"classes": [{"family": "linear"}]}, "scale"),
-        ({"independent": False}, "independent"),
+        ({"independent": False}, "declared dependent"),
     ],
 )
 def test_the_claim_is_left_out_where_its_assumptions_fail(swings, changes, reason):

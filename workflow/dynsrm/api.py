@@ -5,16 +5,17 @@ from typing import Any
 
 from dynsrm.data.arrays import from_arrays
 from dynsrm.data.sizes import Sizes
-from dynsrm.data.source import Independence, Origin
+from dynsrm.data.source import Independence, Origin, Source
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
+from dynsrm.experiment import Experiment
 from dynsrm.hierarchy import hierarchy
 from dynsrm.result import Result
 from dynsrm.settings import Positive, parse
 from dynsrm.stages.certification import certify
 from dynsrm.stages.learning import learn
 from dynsrm.stages.preparation import prepare_data, prepare_test_data
-from dynsrm.stages.scoring import score_model
+from dynsrm.stages.scoring import score_classes
 from dynsrm.study import Study
 
 
@@ -41,13 +42,24 @@ def identify(states: Any, inputs: Any = None, *, test_data: Any = None, **settin
         if "states" not in given or set(given) - {"states", "inputs"}:
             raise InputError("`test_data` takes the keys `states` and `inputs`, and no others.")
         test = prepare_test_data(from_arrays(**given), train, preparation, origin)
-    return identify_prepared(train, test, call, origin)
+    return _identify_prepared(train, test, call, origin)
 
 
-def identify_prepared(
+def identify_source(source: Source, test_source: Source | None = None, **settings: Any) -> Result:
+    """An experiment of a config, without the workflow."""
+    experiment = parse(Experiment, {"data": source, "test_data": test_source, **settings})
+    seed, preparation = experiment.seed, experiment.preparation(test_source is not None)
+    train, test = prepare_data(source.load(seed, "training data"), preparation, source.origin(seed))
+    if test_source:
+        given = test_source.load(seed, "test data")
+        test = prepare_test_data(given, train, preparation, test_source.origin(seed))
+    return _identify_prepared(train, test, experiment, experiment.origin)
+
+
+def _identify_prepared(
     train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Result:
     """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
     learned = learn(hierarchy(study, Sizes.of(train)), train, study)
-    scores = [score_model(model, test, study.loss) for model in learned.models]
+    scores = score_classes(learned, train, test, study)
     return Result(study, train, test, learned, scores, certify(learned, train, test, study, origin))

@@ -71,6 +71,11 @@ class Dynamics:
                 values[part] = loss(self.one_step(samples.data, rows) - samples.data.states[rows])
         return np.where(np.isnan(values), np.inf, values)
 
+    def in_user_units(self, matrix: Array) -> Array:
+        """A (…, states, features) matrix between scaled signals, as one between the user's."""
+        spread = self.scaling.spread
+        return matrix * spread[: self.states, None] / self.lags.spread_out(spread, self.states)
+
     def jacobian(self, features: Array, sizes: Array) -> Array:
         """∂(next state)/∂features by central differences, for signals of the given `sizes`."""
         n = self.states

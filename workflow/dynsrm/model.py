@@ -53,6 +53,14 @@ class Model:
         """How many past rows a prediction uses."""
         return self.dynamics.model_class.history
 
+    @property
+    def theta(self) -> Array:
+        """Of a glm model: Θ, then the inputs' columns."""
+        if "theta" not in self.dynamics.parameters:
+            family = self.dynamics.model_class.family
+            raise AttributeError(f"Only a glm model has `theta`, and this one is {family}.")
+        return self.dynamics.in_user_units(self.dynamics.parameters["theta"])
+
     def predict(self, states: Any, inputs: Any = None) -> Array:
         """Row t predicts `states[t]` from earlier rows. It is NaN where the history is short."""
         measured = self._states(states, "states")

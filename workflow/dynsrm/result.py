@@ -1,15 +1,15 @@
 """Everything that an identification produced."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.model import Model
 from dynsrm.stages.certification import Certified
 from dynsrm.stages.learning import Learned
-from dynsrm.stages.scoring import Score
+from dynsrm.stages.scoring import Scores
 from dynsrm.study import Study
 
 if TYPE_CHECKING:
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """Users read `model`, `summary`, `certificates` and `withheld`."""
+    """Users read `model`, `summary`, `certificates`, `withheld` and `glm`."""
 
     study: Study
     train: Trajectories
     test: Trajectories
     learned: Learned
-    scores: Sequence[Score]
+    scores: Scores
     certified: Certified
 
     @property
@@ -36,7 +36,7 @@ class Result:
         """One row per class, as in summary.csv."""
         from dynsrm.report.summary import summary_table
 
-        return summary_table(self.learned, self.scores, self.train, self.study)
+        return summary_table(self.learned, self.scores.classes, self.train, self.study)
 
     @property
     def certificates(self) -> list[dict[str, Any]]:
@@ -47,6 +47,22 @@ class Result:
     def withheld(self) -> dict[str, str]:
         """For each kind of claim that is left out, the reason."""
         return {item.kind: item.reason for item in self.certified.certificate.withheld}
+
+    @property
+    def glm(self) -> dict[str, Any] | None:
+        """Of a glm model: K, ρ, R, the isometry check and the offset complexity, as in glm.json."""
+        analysis = self.certified.certificate.glm
+        return analysis.model_dump() if analysis else None
+
+    def save(self, folder: Path | str) -> None:
+        """Write the model, the tables, the figures and report.html, as the workflow does."""
+        from dynsrm.report.figures import draw_figures
+        from dynsrm.report.page import write_report
+
+        folder = Path(folder)
+        figures = draw_figures(self, folder)
+        write_report(self, folder.absolute().name, figures, folder)
+        self.model.save(folder / "model.nc")
 
     def __repr__(self) -> str:
         from dynsrm.report.summary import ranking_text

@@ -23,8 +23,11 @@ class Claim(Record):
 
 
 class Withheld(Record):
+    """A `finding` is an outcome of the analysis, not merely a setting that was not given."""
+
     kind: str
     reason: str
+    finding: bool = False
 
 
 def percent(share: float) -> str:

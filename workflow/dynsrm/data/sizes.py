@@ -1,10 +1,15 @@
 """The size of the training data, and the defaults that follow from it."""
 
+import numpy as np
+
+from dynsrm.autocorrelation import autocorrelations
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
 LONGEST_WARMUP = 50
 LONGEST_HORIZON = 100
+SHORTEST_MEMORY = 5
+FORGOTTEN = 0.3
 
 
 class Sizes(Record):
@@ -15,6 +20,8 @@ class Sizes(Record):
     typical_length: int
     states: int
     inputs: int
+    # Steps over which a free run is still informative.
+    memory: int
 
     @classmethod
     def of(cls, data: Trajectories) -> "Sizes":
@@ -24,10 +31,21 @@ class Sizes(Record):
             typical_length=data.typical_length,
             states=data.states.shape[1],
             inputs=data.inputs.shape[1],
+            memory=_memory(data),
         )
 
     def warmup(self, given: int | None) -> int:
         return given or min(max(self.typical_length // 10, 1), LONGEST_WARMUP)
 
     def horizon(self, given: int | None, warmup: int | None) -> int:
-        return given or min(max(self.typical_length - self.warmup(warmup), 1), LONGEST_HORIZON)
+        return given or min(max(self.typical_length - self.warmup(warmup), 1), self.memory)
+
+
+def _memory(data: Trajectories) -> int:
+    """Without inputs, all free runs are equally wrong once the states forget their start."""
+    if data.signals.inputs:
+        return LONGEST_HORIZON
+    rows = np.flatnonzero(data.measured)[:4000]
+    correlations = autocorrelations(data.states[rows, :8], LONGEST_HORIZON, data.age[rows])
+    remembered = np.flatnonzero((np.abs(correlations) > FORGOTTEN).any(axis=1))
+    return int(np.clip(2 * (remembered.max(initial=0) + 1), SHORTEST_MEMORY, LONGEST_HORIZON))

@@ -12,6 +12,14 @@ MOST_VALUES = 500_000_000
 Independence = Literal["auto", True, False]
 
 
+class Truth(Record):
+    """A simulated x⁺ = σ(Θx) + noise. The noise's level is estimated unless it is `known_noise`."""
+
+    theta: list[list[float]]
+    slope: float
+    known_noise: float | None
+
+
 class Origin(Record):
     """What is known of trajectories before looking at them."""
 
@@ -19,6 +27,9 @@ class Origin(Record):
     simulated: bool = False
     # Whether Gaussian noise takes the states past any bound, now and then.
     unbounded: bool = False
+    # Whether the states are known to carry measurement noise.
+    noisy: bool = False
+    truth: Truth | None = None
 
     @property
     def independent(self) -> bool:
@@ -52,6 +63,5 @@ class Source(Settings):
         """The user's files whose contents decide the trajectories."""
         return []
 
-    @property
-    def origin(self) -> Origin:
+    def origin(self, seed: int) -> Origin:
         return Origin(declared=self.independent)

@@ -70,6 +70,15 @@ class Trajectories:
             signals,
         )
 
+    def followed_by(self, other: "Trajectories") -> "Trajectories":
+        pairs = (
+            (self.states, other.states),
+            (self.inputs, other.inputs),
+            (self.lengths, other.lengths),
+        )
+        states, inputs, lengths = (np.concatenate(pair) for pair in pairs)
+        return Trajectories(states, inputs, lengths, self.signals)
+
     def __len__(self) -> int:
         return len(self.lengths)
 

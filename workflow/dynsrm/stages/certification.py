@@ -1,16 +1,22 @@
 """The certificate: every claim that the data and the settings support."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dynsrm.atomic import write_text
 from dynsrm.claims.claim import Claim, Withheld
+from dynsrm.claims.held_out import loss_claims
+from dynsrm.claims.tube import tube_claim
 from dynsrm.claims.uniform import uniform_claim
+from dynsrm.data.sizes import Sizes
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.families.glm import Glm
 from dynsrm.model import Model, load
 from dynsrm.settings import Record
+from dynsrm.stages.glm_analysis import GlmAnalysis, analyse_glm
 from dynsrm.stages.learning import Learned
 from dynsrm.study import Study
 
@@ -18,6 +24,7 @@ from dynsrm.study import Study
 class Certificate(Record):
     claims: list[Claim]
     withheld: list[Withheld]
+    glm: GlmAnalysis | None
 
     def claims_json(self) -> str:
         claims = [claim.model_dump() for claim in self.claims]
@@ -44,9 +51,30 @@ class Certified:
 def certify(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Certified:
-    findings = [uniform_claim(learned, train, study, origin)]
+    """Test data enter here, after the model and the shapes of its claims are frozen."""
+    model, validation = learned.model, learned.validation
+    horizon = Sizes.of(train).horizon(study.horizon, study.warmup)
+    tube, half_widths = tube_claim(model, validation, test, study, origin, horizon)
+    findings = [
+        uniform_claim(learned, train, study, origin),
+        *loss_claims(model, validation, test, study, origin),
+        tube,
+        *_about_the_system(model, train, study, origin),
+    ]
     certificate = Certificate(
         claims=[finding for finding in findings if isinstance(finding, Claim)],
         withheld=[finding for finding in findings if isinstance(finding, Withheld)],
+        glm=analyse_glm(learned, train, origin.truth),
     )
-    return Certified(learned.model, certificate)
+    return Certified(replace(model, half_widths=half_widths), certificate)
+
+
+def _about_the_system(
+    model: Model, train: Trajectories, study: Study, origin: Origin
+) -> Sequence[Claim | Withheld]:
+    if not isinstance(model.dynamics.model_class, Glm):
+        reason = "It needs a model of the glm family."
+        return [Withheld(kind=kind, reason=reason) for kind in ("parameter_error", "stability")]
+    from dynsrm.claims.glm import glm_claims
+
+    return glm_claims(model, train, study, origin)

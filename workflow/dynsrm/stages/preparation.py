@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynsrm.data.source import Independence, Origin
+from dynsrm.data.dependence import looks_cut
+from dynsrm.data.overlaps import find_overlaps, stitch
+from dynsrm.data.source import Origin
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -12,6 +14,11 @@ from dynsrm.settings import Record, random_stream
 
 FEWEST_INDEPENDENT = 20
 MOST_SIGNALS = 1000
+FEW = (
+    f"There are fewer than {FEWEST_INDEPENDENT}; if they are separate trials, set "
+    "`independent: true`."
+)
+CUT = "These look like pieces of one recording: one begins where another was heading."
 
 
 class Preparation(Record):
@@ -27,7 +34,7 @@ def prepare_data(
 ) -> tuple[Trajectories, Trajectories]:
     """The training data, and the test data that are set aside before anything is learned."""
     _check(data, settings.state_bound, "data")
-    data = replace(data, independent=_independent(len(data), origin.declared))
+    data = _judged(data, origin, enough=len(data) >= FEWEST_INDEPENDENT)
     aside = set_aside(data, settings.test_share, random_stream(settings.seed, "test share"))
     train, test = data.keep(~aside), data.keep(aside)
     if not train.transitions or (settings.test_share and not test.transitions):
@@ -54,12 +61,41 @@ def prepare_test_data(
             f"`data` has {len(expected.states)} and {len(expected.inputs)}. Give the same signals."
         )
     expected.require_period(given.period, "`test_data`", "`data`")
-    count = len(test) + (len(train) if train.independent and len(test) > 1 else 0)
-    return replace(test, signals=expected, independent=_independent(count, origin.declared))
+    test = replace(test, signals=expected)
+    enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
+    if origin.simulated:
+        return _judged(test, origin, enough)
+    both = train.followed_by(test)
+    for a, b, offset in find_overlaps(both):
+        if min(a, b) < len(train) <= max(a, b):
+            raise InputError(
+                f"Trajectory {min(a, b)} of `data` and trajectory {max(a, b) - len(train)} of "
+                f"`test_data` share rows, {offset} rows into one of them. Test data must be new "
+                "to the model: remove those rows from one side."
+            )
+    test = _judged(test, origin, enough)
+    if test.independent and origin.declared == "auto" and looks_cut(both):
+        return replace(test, independent=False, dependence=CUT)
+    return test
 
 
-def _independent(count: int, declared: Independence) -> bool:
-    return count >= FEWEST_INDEPENDENT if declared == "auto" else declared
+def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
+    """`data` with the verdict on its independence, and with overlapping windows joined."""
+    overlaps = [] if origin.simulated else find_overlaps(data)
+    if overlaps and origin.declared is True:
+        raise InputError(
+            f"Trajectories {overlaps[0][0]} and {overlaps[0][1]} share rows, so they are not "
+            "independent. Remove `independent: true`, or the repeated rows."
+        )
+    if overlaps:
+        data, reason = stitch(data, overlaps), "These overlap or repeat, and have been joined."
+    elif origin.declared != "auto":
+        reason = "" if origin.declared else "These are declared dependent."
+    elif not enough:
+        reason = "This is one recording." if len(data) == 1 else FEW
+    else:
+        reason = CUT if not origin.simulated and looks_cut(data) else ""
+    return replace(data, independent=not reason, dependence=reason)
 
 
 def _check(data: Trajectories, state_bound: float | None, key: str) -> None:

@@ -3,11 +3,17 @@
 import numpy as np
 
 from dynsrm.data.samples import Samples
+from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.free_runs import run_from_starts
+from dynsrm.free_runs import run_freely, run_from_starts
 from dynsrm.losses import Loss
 from dynsrm.model import Model
 from dynsrm.settings import Record
+from dynsrm.stages import baselines
+from dynsrm.stages.learning import Learned
+from dynsrm.study import Study
+
+MOST_RUNS = 500
 
 
 class Score(Record):
@@ -40,4 +46,42 @@ def score_model(model: Model | None, test: Trajectories, loss: Loss) -> Score:
 
 
 class Scores(Record):
-    scores: list[Score]
+    """A score for each class, and for each baseline by name.
+
+    `by_step` holds the RMSE at each step of a free run, for the baselines and for `selected`.
+    """
+
+    classes: list[Score]
+    baselines: dict[str, Score]
+    by_step: dict[str, list[float]]
+
+
+def score_classes(
+    learned: Learned, train: Trajectories, test: Trajectories, study: Study
+) -> Scores:
+    classes = [score_model(model, test, study.loss) for model in learned.models]
+    if classes[learned.ranking.winner].test_risk is None:
+        return Scores(classes=classes, baselines={}, by_step={})
+    selected = learned.model
+    simple = {
+        "linear": baselines.linear(selected, train, study.training),
+        "persistence": baselines.persistence(selected, train),
+    }
+    models = {name: model for name, model in simple.items() if model}
+    horizon = Sizes.of(train).horizon(study.horizon, study.warmup)
+    return Scores(
+        classes=classes,
+        baselines={name: score_model(model, test, study.loss) for name, model in models.items()},
+        by_step={
+            n: _by_step(m, test, horizon) for n, m in {"selected": selected, **models}.items()
+        },
+    )
+
+
+def _by_step(model: Model, test: Trajectories, horizon: int) -> list[float]:
+    past = test.age - model.warmup
+    firsts = np.flatnonzero((past >= 0) & (past % horizon == 0))
+    firsts = firsts[:: 1 + len(firsts) // MOST_RUNS]
+    runs = run_freely(model.dynamics, test, firsts, model.warmup, horizon)
+    with np.errstate(over="ignore"):
+        return np.sqrt(runs.by_lead((runs.errors**2).mean(axis=1))).tolist()

@@ -16,6 +16,7 @@ from dynsrm.study import Study
 class Standing(Record):
     """A class's figures from the training data. None is a figure that does not apply."""
 
+    label: str
     status: str
     fit_seconds: float | None = None
     train_error: float | None = None
@@ -66,10 +67,11 @@ def standing(
 ) -> Standing:
     outcome, validation = candidate.outcome, candidate.outcome.validation
     if candidate.model is None or outcome.train_error is None:
-        return Standing(status=outcome.status)
+        return Standing(label=outcome.task.model_class.label, status=outcome.status)
     complexity = Complexity.of(candidate.model, outcome.task.fitted_part(train), study)
     penalty = complexity.penalty(study, classes) if complexity else None
     return Standing(
+        label=outcome.task.model_class.label,
         status=outcome.status,
         fit_seconds=outcome.seconds,
         train_error=outcome.train_error,

@@ -1,4 +1,4 @@
-# The two experiments of Stamouli et al. Every key is described in docs/config.md.
+# The two experiments of Stamouli et al., and one after Foster et al. See docs/config.md.
 experiments:
   double_pendulum:
     data: {system: double_pendulum, trajectories: 140, steps: 5, dt: 0.05}
@@ -19,3 +19,9 @@ experiments:
     select: srm
     classes:
       - {family: relu_net, depth: 2, width: [25, 35, 45, 55, 65, 75, 85, 95], norm: 12}
+
+  relu_system:
+    data: {system: glm, link: relu, dimension: 3, rho: 0.5, steps: 100000}
+    seed: 0
+    classes:
+      - {family: glm, link: [relu, leaky_relu, identity]}

@@ -14,6 +14,7 @@ def atomic(path: Path | str) -> Iterator[Path]:
     The name is unique, because a job can outlive a killed run and meet its own replacement.
     """
     target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     try:
         yield temporary

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import Field
 
 from dynsrm.data.source import Origin
 from dynsrm.errors import InputError
-from dynsrm.settings import Settings, parse
+from dynsrm.settings import Record, Settings, parse
 from dynsrm.sources import AnySource, parse_source
 from dynsrm.study import Study
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+MOST_REPEATS = 1000
 
 
 class Experiment(Study):
@@ -21,10 +23,21 @@ class Experiment(Study):
 
     data: AnySource
     test_data: AnySource | None = None
+    sweep: "Sweep | None" = Field(None, exclude=True)
 
     @property
     def origin(self) -> Origin:
-        return self.data.origin.with_test(self.test_data.origin if self.test_data else None)
+        return self.data.origin(self.seed).with_test(
+            self.test_data.origin(self.seed) if self.test_data else None
+        )
+
+
+class Sweep(Record):
+    """The experiment again for each of the `sizes` of one key of `data`, and each seed."""
+
+    key: str
+    sizes: list[float]
+    repeats: list[Experiment]
 
 
 class _Config(Settings):
@@ -34,6 +47,7 @@ class _Config(Settings):
 def parse_experiment(given: Any, folder: Path, place: str) -> Experiment:
     """Validate one experiment, whose paths are relative to `folder`."""
     if isinstance(given, Mapping) and "data" in given:
+        original = given
         sources = {"data": parse_source(given["data"], f"{place}.data")}
         if given.get("test_data") is not None:
             merged = _inherit(given["data"], given["test_data"])
@@ -42,7 +56,39 @@ def parse_experiment(given: Any, folder: Path, place: str) -> Experiment:
             given = {**given, **{key: source.located(folder) for key, source in sources.items()}}
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
+        if given.get("sweep") is not None:
+            given = {**given, "sweep": _parse_sweep(original, folder, place)}
     return parse(Experiment, given, place)
+
+
+def _parse_sweep(given: Mapping[str, Any], folder: Path, place: str) -> Sweep:
+    once = {key: value for key, value in given.items() if key != "sweep"}
+    seed = parse_experiment(once, folder, place).seed
+    lists = dict(given["sweep"]) if isinstance(given["sweep"], Mapping) else {}
+    seeds = lists.pop("seed", [seed])
+    if len(lists) != 1 or not all(isinstance(v, list) and v for v in (seeds, *lists.values())):
+        raise InputError(
+            f"{place}.sweep: give a list for one key of `data`, and optionally one for `seed`, as "
+            "in `{steps: [1000, 10000], seed: [0, 1, 2]}`."
+        )
+    [(key, sizes)] = lists.items()
+    if len(sizes) * len(seeds) > MOST_REPEATS:
+        raise InputError(f"{place}.sweep: there are more than {MOST_REPEATS} repeats. List fewer.")
+    repeats = [
+        parse_experiment(
+            {**once, "seed": seed, "data": {**once["data"], key: size}}, folder, f"{place}.sweep"
+        )
+        for size in sizes
+        for seed in seeds
+    ]
+    values = [getattr(repeat.data, key) for repeat in repeats]
+    if not all(isinstance(value, int | float) for value in values):
+        raise InputError(f"{place}.sweep.{key}: a sweep runs over numbers. Choose a numeric key.")
+    if len({(value, repeat.seed) for value, repeat in zip(values, repeats, strict=True)}) < len(
+        values
+    ):
+        raise InputError(f"{place}.sweep: a value is listed twice. Remove one.")
+    return Sweep(key=key, sizes=values, repeats=repeats)
 
 
 def _inherit(data: Mapping[str, Any], test_data: Any) -> Any:

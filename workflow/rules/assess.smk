@@ -1,6 +1,7 @@
 rule score_classes:
     """Measure each class's risk and free-run error on the test data."""
     input:
+        train=lambda wildcards: plans.of(wildcards).train,
         test=lambda wildcards: plans.of(wildcards).test,
         learned=plans.learned,
     output:

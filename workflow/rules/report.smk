@@ -1,22 +1,3 @@
-rule write_summary:
-    """Write the table of classes and the list of claims."""
-    input:
-        plans.result,
-    output:
-        summary=f"{STORE}/reports/{{key}}/summary.csv",
-        certificates=f"{STORE}/reports/{{key}}/certificates.json",
-        ranking=f"{STORE}/reports/{{key}}/ranking.txt",
-    log:
-        f"{LOGS}/write_summary/{{key}}.log",
-    conda:
-        ENVIRONMENT
-    params:
-        script=plans.script("write_summary"),
-        settings=plans.study,
-    shell:
-        RUN
-
-
 rule draw_figures:
     """Draw the figures."""
     input:
@@ -34,6 +15,41 @@ rule draw_figures:
         RUN
 
 
+rule summarise_sweep:
+    """Gather a sweep's repeats, and fit their slopes."""
+    input:
+        plans.repeats,
+    output:
+        directory(f"{STORE}/reports/{{key}}/sweep"),
+    log:
+        f"{LOGS}/summarise_sweep/{{key}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        script=plans.script("summarise_sweep"),
+        settings=plans.sweep,
+    shell:
+        RUN
+
+
+rule write_report:
+    """Write the table of classes, the claims and the page."""
+    input:
+        drawn=lambda wildcards: plans.of(wildcards).reported("figures", "sweep"),
+        result=plans.result,
+    output:
+        directory(f"{STORE}/reports/{{key}}/pages"),
+    log:
+        f"{LOGS}/write_report/{{key}}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        script=plans.script("write_report"),
+        settings=plans.page_job,
+    shell:
+        RUN
+
+
 rule publish_results:
     """Copy the current config's results to their fixed names."""
     input:
@@ -42,10 +58,11 @@ rule publish_results:
         "results/{experiment}/data/train.nc",
         "results/{experiment}/data/test.nc",
         "results/{experiment}/model.nc",
-        "results/{experiment}/certificates.json",
         "results/{experiment}/figures/errors.pdf",
-        "results/{experiment}/figures/errors.png",
-        summary="results/{experiment}/summary.csv",
+        report("results/{experiment}/figures/errors.png", category="{experiment}"),
+        report("results/{experiment}/certificates.json", category="{experiment}"),
+        report("results/{experiment}/summary.csv", category="{experiment}"),
+        page=report("results/{experiment}/report.html", category="{experiment}"),
     log:
         f"{LOGS}/publish_results.log",
     localrule: True
@@ -53,8 +70,7 @@ rule publish_results:
         ENVIRONMENT
     params:
         script=plans.script("publish_results"),
-        folder=subpath(output.summary, parent=True),
         key=lambda wildcards: plans.of(wildcards).report_key,
+        folder=subpath(output.page, parent=True),
     shell:
-        "{params.script:q} {params.key} {params.folder:q} {input.train:q} {input.test:q} "
-        "{input.figures:q} {input.model:q} {input.certificates:q} {input.summary:q} 2> {log:q}"
+        "{params.script:q} {params.key} {params.folder:q} {input.files:q} {input.folders:q} 2> {log:q}"

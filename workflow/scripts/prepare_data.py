@@ -9,7 +9,7 @@ from dynsrm.stages.preparation import prepare_data
 
 with job(DataJob) as (settings, (train_file, set_aside_file, sizes_file)):
     data = settings.source.load(settings.preparation.seed, "training data")
-    train, set_aside = prepare_data(data, settings.preparation, settings.source.origin)
+    train, set_aside = prepare_data(data, settings.preparation, settings.origin)
     write_trajectories(train, train_file)
     write_trajectories(set_aside, set_aside_file)
     write_text(sizes_file, Sizes.of(train).model_dump_json())

@@ -8,5 +8,5 @@ from dynsrm.stages.preparation import prepare_test_data
 with job(DataJob) as (settings, (output, train_file)):
     data = settings.source.load(settings.preparation.seed, "test data")
     train = read_trajectories(train_file)
-    test = prepare_test_data(data, train, settings.preparation, settings.source.origin)
+    test = prepare_test_data(data, train, settings.preparation, settings.origin)
     write_trajectories(test, output)

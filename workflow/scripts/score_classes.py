@@ -1,13 +1,12 @@
-"""Measure every class on the test data."""
+"""Measure every class, and the baselines, on the test data."""
 
 from dynsrm.atomic import write_text
 from dynsrm.data.netcdf import read_trajectories
 from dynsrm.pipeline.jobs import job
 from dynsrm.pipeline.stored import read_learned
-from dynsrm.stages.scoring import Scores, score_model
+from dynsrm.stages.scoring import score_classes
 from dynsrm.study import Study
 
-with job(Study) as (study, (output, test_file, *learned)):
-    test = read_trajectories(test_file)
-    scores = [score_model(model, test, study.loss) for model in read_learned(learned).models]
-    write_text(output, Scores(scores=scores).model_dump_json())
+with job(Study) as (study, (output, train_file, test_file, *learned)):
+    train, test = read_trajectories(train_file), read_trajectories(test_file)
+    write_text(output, score_classes(read_learned(learned), train, test, study).model_dump_json())

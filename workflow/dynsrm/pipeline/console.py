@@ -31,10 +31,13 @@ class Console:
 
     def print_rankings(self) -> None:
         for plan in self.plans:
-            ranking = Path(plan.path("reports", plan.report_key, "ranking.txt"))
+            ranking = Path(*plan.reported("pages"), "ranking.txt")
             if ranking.exists():
                 text = ranking.read_text(encoding="utf-8")
-                print(f"\n{plan.name}\n{text}\n  Files: {RESULTS / plan.name}/", flush=True)
+                print(
+                    f"\n{plan.name}\n{text}\n  Files: {RESULTS / plan.name}/ (open report.html)",
+                    flush=True,
+                )
 
     def print_errors(self) -> None:
         """Repeat what this run's jobs found wrong, which Snakemake's own messages bury."""

@@ -1,5 +1,6 @@
 """The settings of a job that prepares data."""
 
+from dynsrm.data.source import Origin
 from dynsrm.settings import Record
 from dynsrm.sources import AnySource
 from dynsrm.stages.preparation import Preparation
@@ -8,3 +9,7 @@ from dynsrm.stages.preparation import Preparation
 class DataJob(Record):
     source: AnySource
     preparation: Preparation
+
+    @property
+    def origin(self) -> Origin:
+        return self.source.origin(self.preparation.seed)

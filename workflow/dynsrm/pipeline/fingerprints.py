@@ -32,13 +32,15 @@ def contents(*paths: Path) -> str:
 
 @cache
 def code(script: Path, member: type | None = None) -> str:
-    """The script and all that it imports from dynsrm.
+    """The script and all that it imports from dynsrm, with the templates beside them.
 
     A job for one `member` of a registry, a family or a source, does not depend on the other
     members. Nor does it depend on `bounds`, which no fit uses.
     """
     if member is None:
-        return contents(*import_closure([script], PACKAGE.parent))
+        sources = import_closure([script], PACKAGE.parent)
+        templates = (path.with_suffix(".html") for path in sources)
+        return contents(*sources, *filter(Path.exists, templates))
 
     def follow(path: Path) -> bool:
         return path.name not in ("__init__.py", "sources.py") and path.parent.name != "bounds"

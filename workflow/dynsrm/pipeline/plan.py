@@ -62,7 +62,22 @@ class Plan:
 
     @cached_property
     def report_key(self) -> str:
-        return fingerprint(self.result_key, self._code("write_summary"), self._code("draw_figures"))
+        programs = map(self._code, ("draw_figures", "summarise_sweep", "write_report"))
+        return fingerprint(self.result_key, *(plan.result_key for plan in self.repeats), *programs)
+
+    @cached_property
+    def repeats(self) -> list["Plan"]:
+        """A sweep's runs. They share the experiment's store, and are not published."""
+        sweep = self.experiment.sweep
+        return [Plan(self.name, repeat, self.scripts) for repeat in sweep.repeats] if sweep else []
+
+    def assessed(self, name: str) -> str:
+        return self.path("assessed", self.result_key, name)
+
+    def reported(self, *stages: str) -> list[str]:
+        """Folders, each laid out as the published results are. Only a sweep has `sweep`."""
+        kept = (stage for stage in stages if stage != "sweep" or self.repeats)
+        return [self.path("reports", self.report_key, stage) for stage in kept]
 
     @property
     def keys(self) -> set[str]:

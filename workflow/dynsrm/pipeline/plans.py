@@ -11,6 +11,7 @@ from dynsrm.errors import InputError
 from dynsrm.experiment import Experiment
 from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.pipeline.publishing import renewal
+from dynsrm.pipeline.report_jobs import PageJob, SweepJob
 from dynsrm.stages.selection import Ranking
 
 CHANGED = (
@@ -34,9 +35,10 @@ class Plans:
             name: renewal(plan.report_key, RESULTS / name) for name, plan in self.main.items()
         }
         self._by_key: dict[tuple[str, str], list[Plan]] = defaultdict(list)
-        for plan in self.main.values():
-            for key in plan.keys:
-                self._by_key[plan.name, key].append(plan)
+        for main in self.main.values():
+            for plan in (main, *main.repeats):
+                for key in plan.keys:
+                    self._by_key[plan.name, key].append(plan)
 
     def script(self, name: str) -> list[str]:
         """The command that runs a script against the module beside the Snakefile."""
@@ -81,20 +83,36 @@ class Plans:
     def result(self, wildcards: Any) -> list[str]:
         """The data, the test scores, the certificate, and what was learned."""
         plan = self.of(wildcards)
-        assessed = (
-            plan.path("assessed", plan.result_key, f) for f in ("scores.json", "certificate.json")
-        )
+        assessed = map(plan.assessed, ("scores.json", "certificate.json"))
         return [plan.train, plan.test, *assessed, *self.learned(wildcards)]
 
-    def published(self, wildcards: Any) -> dict[str, str | list[str]]:
+    def repeats(self, wildcards: Any) -> list[str]:
+        """Each repeat's ranking, test scores and certificate."""
+        return [
+            path
+            for plan in self.of(wildcards).repeats
+            for path in (
+                plan.ranking,
+                plan.assessed("scores.json"),
+                plan.assessed("certificate.json"),
+            )
+        ]
+
+    def sweep(self, wildcards: Any) -> str:
+        sweep = self.of(wildcards).experiment.sweep
+        assert sweep
+        seeds = [repeat.seed for repeat in sweep.repeats]
+        return SweepJob(key=sweep.key, sizes=sweep.sizes, seeds=seeds).model_dump_json()
+
+    def page_job(self, wildcards: Any) -> str:
+        plan = self.of(wildcards)
+        return PageJob(name=plan.name, study=plan.experiment.study).model_dump_json()
+
+    def published(self, wildcards: Any) -> dict[str, list[str]]:
         """The stored files that get fixed names."""
         plan = self.of(wildcards)
         return {
-            "train": plan.train,
-            "test": plan.test,
-            "model": plan.path("assessed", plan.result_key, "model.nc"),
-            "certificates": plan.path("reports", plan.report_key, "certificates.json"),
-            "summary": plan.path("reports", plan.report_key, "summary.csv"),
-            "figures": plan.path("reports", plan.report_key, "figures"),
+            "files": [plan.train, plan.test, plan.assessed("model.nc")],
+            "folders": plan.reported("figures", "sweep", "pages"),
             "renewal": self._renewals[plan.name],
         }

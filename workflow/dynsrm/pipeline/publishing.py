@@ -13,10 +13,9 @@ def renewal(key: str, folder: Path) -> list[str]:
     Snakemake rebuilds nothing while its targets exist and no input is newer.
     """
     mark = _mark(folder)
-    if not folder.exists() or (mark.exists() and mark.read_text() == key):
+    if not folder.exists() or (mark.exists() and mark.read_text().startswith(key)):
         return []
     request = mark.with_name("requested")
-    request.parent.mkdir(exist_ok=True)
     # New contents too: Snakemake forgives a newer file whose checksum it knows.
     write_text(request, f"{key} {time.time()}")
     return [str(request)]
@@ -26,17 +25,19 @@ def _mark(folder: Path) -> Path:
     return folder / "store" / "published"
 
 
-def publish(key: str, folder: Path, train: Path, test: Path, figures: Path, *files: Path) -> None:
+def publish(key: str, folder: Path, train: Path, test: Path, model: Path, *reports: Path) -> None:
     """Copies, not links: an edit to a published file must not reach the store."""
-    _mark(folder).unlink(missing_ok=True)
-    copies = {folder / "data" / "train.nc": train, folder / "data" / "test.nc": test}
-    copies |= {folder / path.name: path for path in files}
-    copies |= {folder / "figures" / path.name: path for path in figures.glob("[!.]*")}
-    # Figures that only an earlier config had are stale. Files of the user's own are left alone.
-    earlier = {path.name for path in figures.parent.parent.glob("*/figures/[!.]*")}
-    for stale in {folder / "figures" / name for name in earlier} - set(copies):
-        stale.unlink(missing_ok=True)
-    for target, source in copies.items():
-        with atomic(target) as temporary:
+    copies = {"data/train.nc": train, "data/test.nc": test, "model.nc": model}
+    for report in reports:
+        files = filter(Path.is_file, report.rglob("[!.]*"))
+        copies |= {path.relative_to(report).as_posix(): path for path in files}
+    # The mark lists what was published, so that stale files go and the user's own stay.
+    mark = _mark(folder)
+    earlier = set(mark.read_text().splitlines()[1:]) if mark.exists() else set()
+    write_text(mark, "\n".join(["unfinished", *earlier | set(copies)]))
+    for name in earlier - set(copies):
+        (folder / name).unlink(missing_ok=True)
+    for name, source in copies.items():
+        with atomic(folder / name) as temporary:
             shutil.copyfile(source, temporary)
-    write_text(_mark(folder), key)
+    write_text(mark, "\n".join([key, *copies]))

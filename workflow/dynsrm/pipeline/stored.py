@@ -31,6 +31,6 @@ def read_result(study: Study, paths: Sequence[Path]) -> Result:
         read_trajectories(train),
         read_trajectories(test),
         read_learned(learned),
-        Scores.model_validate_json(scores.read_bytes()).scores,
+        Scores.model_validate_json(scores.read_bytes()),
         Certified.load(certificate),
     )

@@ -5,15 +5,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from dynsrm.data.trajectories import Signals
-from dynsrm.report.style import BLUE, RED, panels, plain
+from dynsrm.report.style import BLUE, RED, panels, plain, state_unit
 from dynsrm.study import Study
 
 MOST_NAMED = 40
 
 
 def loss_unit(study: Study, signals: Signals) -> str:
-    units = {signals.units.get(name) for name in signals.states}
-    unit = (units.pop() if len(units) == 1 else None) or "state units"
+    unit = state_unit(signals)
     return f"({unit})²" if study.loss.name in ("squared", "huber") else unit
 
 
@@ -24,6 +23,7 @@ def errors_figure(summary: pd.DataFrame, study: Study, signals: Signals) -> Figu
         "validation_error": "validation error",
         "test_risk": "test risk",
     }
+    del columns["validation_error" if study.select == "srm" else "srm_error"]
     shown = [column for column in columns if np.isfinite(summary[column]).any()]
     axis_name, names = _class_names(summary)
     upright = max(map(len, names)) > 8 or len(names) > 12

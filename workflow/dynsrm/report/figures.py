@@ -2,13 +2,32 @@
 
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 from dynsrm.report.errors_figure import errors_figure
+from dynsrm.report.glm_figures import convergence_figure, stability_figure
+from dynsrm.report.residual_figure import residual_figure
+from dynsrm.report.run_figures import first_runs, free_run_figure, horizon_figure, phase_figure
 from dynsrm.report.style import save
 from dynsrm.result import Result
 
 
-def draw_figures(result: Result, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    errors = errors_figure(result.summary, result.study, result.model.signals)
-    for suffix in ("png", "pdf"):
-        save(errors, folder / f"errors.{suffix}")
+def draw_figures(result: Result, folder: Path) -> list[Path]:
+    """Write `folder`/figures, and list its PNG files. Without test data they show training data."""
+    model, glm = result.model, result.certified.certificate.glm
+    data = result.test if len(result.test) else result.train
+    errors = errors_figure(result.summary, result.study, model.signals)
+    save(errors, folder / "figures" / "errors.pdf")
+    figures: dict[str, Figure | None] = {
+        "errors": errors,
+        "residuals": residual_figure(model, data),
+    }
+    if len((runs := first_runs(model, data)).errors):
+        figures["free_runs"] = free_run_figure(model, runs)
+        figures["phase_portrait"] = phase_figure(model, runs)
+    if result.scores.by_step.get("selected"):
+        figures["horizon"] = horizon_figure(result.scores.by_step, model.signals)
+    if glm:
+        figures["stability"] = stability_figure(glm)
+        figures["convergence"] = convergence_figure(glm) if glm.convergence else None
+    return [save(f, folder / "figures" / f"{name}.png") for name, f in figures.items() if f]

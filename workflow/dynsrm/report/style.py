@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dynsrm.atomic import atomic
+from dynsrm.data.trajectories import Signals
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -32,13 +33,20 @@ def panels(
     return figure, axes
 
 
+def state_unit(signals: Signals) -> str:
+    """The unit that all states share, if they do."""
+    units = {signals.units.get(name) for name in signals.states}
+    return (units.pop() if len(units) == 1 else None) or "state units"
+
+
 def plain(text: str) -> str:
     """A user's text, kept from being read as mathematics."""
     return text.replace("$", r"\$")
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> Path:
     with atomic(path) as temporary:
         # Without a date, equal figures are equal files.
         metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
         figure.savefig(temporary, dpi=120, metadata=metadata)
+    return path

@@ -78,7 +78,8 @@ def ranking_text(summary: pd.DataFrame, order: Sequence[int], certificate: Certi
         lines.append(f"  … and {len(order) - MOST_PRINTED} more")
     lines += [
         f"  {claim.kind} ≤ {at_most(claim.value)} with confidence {percent(claim.confidence)}"
-        + (" (vacuous)" if claim.vacuous else "")
+        + ((" (not certified)" if claim.kind == "stability" else " (vacuous)") * claim.vacuous)
         for claim in certificate.claims
     ]
+    lines += [f"  {item.kind}: {item.reason}" for item in certificate.withheld if item.finding]
     return "\n".join(lines)

@@ -1,0 +1,65 @@
+"""Plain words about a result: how it compares, and what to watch for."""
+
+import math
+from collections.abc import Iterator
+
+from dynsrm.result import Result
+
+# Settings that cannot go lower than 1.
+COUNTS = ("history", "degree", "depth")
+BASELINES = {"persistence": "predicting no change", "linear": "a linear model"}
+
+
+def comparisons(result: Result) -> Iterator[str]:
+    """The selected model against each baseline, one step ahead and in free runs."""
+    ours = result.scores.classes[result.learned.ranking.winner]
+    for key, what in (
+        ("test_risk", "One step ahead its mean loss"),
+        ("test_rollout_rmse", "In free runs its RMSE"),
+    ):
+        error = getattr(ours, key)
+        if error is None:
+            continue
+        if key == "test_rollout_rmse" and ours.diverged:
+            yield "Its free run diverged on the test data."
+            continue
+        against = (
+            _against(error, getattr(score, key), BASELINES[name])
+            for name, score in result.scores.baselines.items()
+        )
+        yield f"{what} is {error:.3g}: {', and '.join(against)}."
+
+
+def _against(ours: float, theirs: float, name: str) -> str:
+    if math.isinf(theirs):
+        return f"better than {name}, which diverged"
+    if math.isclose(ours, theirs, rel_tol=0.05):
+        return f"about the same as {name} ({theirs:.3g})"
+    low, high = sorted((ours, theirs))
+    factor = f"{high / low:,.{1 if high < 10 * low else 0}f} times" if high < 1e6 * low else "far"
+    return f"{factor} {'lower' if ours < theirs else 'higher'} than {name} ({theirs:.3g})"
+
+
+def cautions(result: Result) -> Iterator[str]:
+    learned = result.learned
+    winner = result.model.dynamics.model_class
+    rivals = [c.outcome.task.model_class for c in learned.candidates]
+    for key, value in winner.own_settings.items():
+        tried = {rival.own_settings.get(key) for rival in rivals if rival.family == winner.family}
+        numbers = sorted(v for v in tried if isinstance(v, int | float) and not isinstance(v, bool))
+        if (
+            len(numbers) > 1
+            and value in (numbers[0], numbers[-1])
+            and not (key in COUNTS and value == 1)
+        ):
+            side = "smaller" if value == numbers[0] else "larger"
+            yield (
+                f"The winner sits at the edge of the hierarchy: no {winner.family} class has a "
+                f"{side} {key} than {value:g}. One might do better."
+            )
+    if learned.ranking.standings[learned.ranking.winner].diverged:
+        yield "Every class diverged in a free run on the validation data. Trust single steps only."
+    if learned.final.outcome.status == "step limit":
+        yield "The winner's solver ran out of steps. The claims hold regardless."
+    if cuts := result.train.cuts + result.test.cuts:
+        yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."

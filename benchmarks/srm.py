@@ -9,7 +9,7 @@ import tempfile
 import numpy as np
 from measure import ROOT, SNAKEMAKE, command, timed
 
-import dynsrm
+from dynsrm.api import identify_source
 from dynsrm.experiment import read_config
 from dynsrm.systems.pendulums import DoublePendulum, TriplePendulum
 
@@ -18,22 +18,9 @@ EXPERIMENTS = read_config([ROOT / "config.yaml"])
 
 def identify(name: str, seed: int, **class_changes):
     experiment = EXPERIMENTS[name]
-    train, test = (
-        source.load(seed, purpose).states.reshape(source.trajectories, 6, -1)
-        for source, purpose in (
-            (experiment.data, "training data"),
-            (experiment.test_data, "test data"),
-        )
-    )
     classes = [model_class.model_copy(update=class_changes) for model_class in experiment.classes]
-    return dynsrm.identify(
-        train,
-        test_data=test,
-        classes=classes,
-        select="srm",
-        state_bound=experiment.state_bound,
-        seed=seed,
-    )
+    settings = dict(experiment.study) | {"classes": classes, "seed": seed}
+    return identify_source(experiment.data, experiment.test_data, **settings)
 
 
 def seeds() -> None:

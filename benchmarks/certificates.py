@@ -64,7 +64,9 @@ class Truth:
         if claim["kind"] == "trajectory_error":
             return np.mean(self.losses <= value) < claim["coverage"]
         if claim["kind"] == "rollout_tube":
-            return (self.errors <= model.tube()).all(axis=(1, 2)).mean() < claim["coverage"]
+            return (self.errors[:, : claim["horizon"]] <= model.tube()).all(
+                axis=(1, 2)
+            ).mean() < claim["coverage"]
         return self.losses.mean() > value
 
     def ratio(self, claim) -> float:

@@ -112,11 +112,18 @@ def semidefinite_rho(theta: np.ndarray) -> float:
     size = len(theta)
     weights, slack, rho = cp.Variable(size), cp.Variable(), cp.Parameter()
     gap = rho * cp.diag(weights) - theta.T @ cp.diag(weights) @ theta
-    problem = cp.Problem(cp.Maximize(slack), [gap >> slack * np.eye(size), cp.sum(weights) == size])
+    problem = cp.Problem(
+        cp.Maximize(slack),
+        [(gap + gap.T) / 2 >> slack * np.eye(size), cp.sum(weights) == size, weights >= 0],
+    )
     low, high = np.abs(np.linalg.eigvals(theta)).max() ** 2, np.linalg.norm(theta, 2) ** 2
     while high - low > 1e-5 * high:
         rho.value = (low + high) / 2
-        low, high = (low, rho.value) if problem.solve(cp.CLARABEL) >= 0 else (rho.value, high)
+        low, high = (
+            (low, rho.value)
+            if problem.solve(cp.CLARABEL, accept_unknown=True) >= 0
+            else (rho.value, high)
+        )
     return high
 
 

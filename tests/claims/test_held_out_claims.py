@@ -74,7 +74,7 @@ def test_the_tube_travels_with_the_model(swings, tmp_path):
     result.model.save(tmp_path / "model.nc")
     tube = dynsrm.load(tmp_path / "model.nc").tube()
     assert tube.shape == (3, 4)
-    assert np.linalg.norm(tube, axis=1).max() == claims(result)["rollout_tube"]["value"]
+    assert tube.max() == claims(result)["rollout_tube"]["value"]
 
 
 def test_aborted_runs_count_in_the_tube(swings):

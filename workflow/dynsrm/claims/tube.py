@@ -17,6 +17,8 @@ from dynsrm.stages.validation import Validation
 from dynsrm.study import Study
 
 KIND = "rollout_tube"
+# Room for the signals with smaller errors, whose noisy widths would inflate the whole tube.
+ROOM = 2
 
 
 def tube_claim(
@@ -40,12 +42,13 @@ def tube_claim(
     tested, owners = np.unique(test.owner[runs.origins], return_inverse=True)
     scores = np.zeros(len(tested))
     with np.errstate(over="ignore"):
-        np.maximum.at(
-            scores, owners[runs.run], (np.abs(runs.errors) / shape[runs.lead]).max(axis=1)
-        )
+        # A run must stay within each signal's width, and its whole error within the widest.
+        by_signal = (np.abs(runs.errors) / shape[runs.lead]).max(axis=1)
+        overall = np.linalg.norm(runs.errors, axis=1) / shape.max(axis=1)[runs.lead]
+        np.maximum.at(scores, owners[runs.run], np.maximum(by_signal, overall))
         factor, coverage, remark = upper_quantile(scores, 1 - study.confidence)
         half_widths = factor * (1 + 1e-12) * shape
-        value = float(np.linalg.norm(half_widths, axis=1).max())
+    value = float(half_widths.max())
     if math.isinf(value):
         return Withheld(kind=KIND, reason=remark.strip() or "The free runs diverged."), None
 
@@ -55,7 +58,7 @@ def tube_claim(
         f"With probability at least {percent(study.confidence)}, for at least {percent(coverage)} "
         f"of new trajectories a free run from their first {start} "
         f"stays within `model.tube()` of the measurements for "
-        f"{steps} step{'s' * (steps > 1)}, so its Euclidean error is at most {at_most(value)}. "
+        f"{steps} step{'s' * (steps > 1)}, and its Euclidean error within {at_most(value)}. "
         "This holds for starts and inputs drawn as the test data's were, independently, so not "
         "under a new controller. A trajectory that ends before the horizon is not dropped: it "
         f"counts with the steps that it has. {complete:,} of the {len(scores):,} test trajectories "
@@ -81,5 +84,6 @@ def _shape(validation: Validation | None, sizes: Array, steps: int) -> Array:
     sizes = np.where(sizes > 0, sizes, 1)
     known = np.array(validation.widths[:steps]) if validation else sizes[None]
     known = np.maximum.accumulate(np.clip(np.nan_to_num(known, nan=np.inf), 1e-12 * sizes, sizes))
+    known = np.minimum(ROOM * known, known.max(axis=1, keepdims=True))
     growth = np.arange(len(known) + 1, steps + 1)[:, None] / len(known)
     return np.concatenate([known, known[-1] * growth])

@@ -121,7 +121,9 @@ def _bfgs(curvatures: Array, steps: Array, changes: Array) -> Array:
     predicted, found = (steps * expected).sum(axis=1), (steps * changes).sum(axis=1)
     moved = predicted > 1e-290
     blend = np.where(
-        found < 0.1 * predicted, 0.9 * predicted / np.maximum(predicted - found, 1e-300), 1
+        found < 0.1 * predicted,
+        0.9 * predicted / np.maximum(predicted - found, predicted / 2 + 1e-300),
+        1,
     )
     changes = blend[:, None] * changes + (1 - blend[:, None]) * expected
     added = (

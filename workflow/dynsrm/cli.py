@@ -4,8 +4,21 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
-from dynsrm.errors import InputError
+from dynsrm.errors import DivergenceWarning, InputError
+
+READING = {
+    "variable": "the array to read from a MATLAB, NumPy or netCDF file",
+    "sheet": "the sheet to read from a workbook",
+    "decimal": "the decimal mark, where the file leaves it open",
+}
+SIMULATING = {
+    "time": "the time column",
+    "time_format": "the form of its dates, as for strptime",
+    "trajectory": "the column that names each run",
+    "every": "keep every k-th row, as `every` did in training",
+}
 
 
 def _workflow_folder() -> Path:
@@ -14,19 +27,52 @@ def _workflow_folder() -> Path:
     return package / "packaged" if (package / "packaged").is_dir() else package.parents[1]
 
 
+def _given(arguments: argparse.Namespace) -> dict[str, Any]:
+    keys = (*READING, *SIMULATING, "states", "inputs")
+    return {key: value for key in keys if (value := getattr(arguments, key, None)) is not None}
+
+
+def _init(arguments: argparse.Namespace) -> None:
+    from dynsrm.commands.init import starter_config
+    from dynsrm.readers.settings import Reading
+    from dynsrm.settings import parse
+
+    print(starter_config(arguments.file, parse(Reading, _given(arguments))), end="")
+
+
 def _run(arguments: argparse.Namespace) -> None:
     from dynsrm.experiment import read_config
 
     read_config([arguments.config])
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--snakefile",
-        str(_workflow_folder() / "Snakefile"),
-    ]
-    command += ["--configfile", str(arguments.config.absolute()), "--cores", "all"]
-    os.execv(sys.executable, command + arguments.options)
+    folder, options = _workflow_folder(), arguments.options
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
+    command += ["--configfile", str(arguments.config.absolute()), "--quiet", "rules", "host"]
+    command += ["--workflow-profile", str(folder / "profiles" / "default")]
+    if "--slurm" in options:
+        options.remove("--slurm")
+        command += ["--profile", str(folder / "profiles" / "slurm")]
+    elif not any(option.startswith("--profile") for option in options):
+        command += ["--cores", "all"]
+    os.execv(sys.executable, command + options)
+
+
+def _simulate(arguments: argparse.Namespace) -> None:
+    from dynsrm.atomic import write_text
+    from dynsrm.commands.simulate import simulate_file
+    from dynsrm.model import load
+
+    output = arguments.output
+    if output and output.resolve() in (arguments.file.resolve(), arguments.model.resolve()):
+        raise InputError(f"{output} is also read by this command. Give another name to -o.")
+    frame, cautions = simulate_file(load(arguments.model), arguments.file, _given(arguments))
+    if output:
+        write_text(output, frame.to_csv(index=False))
+    else:
+        frame.to_csv(sys.stdout, index=False)
+    for caution in cautions:
+        print(f"dynsrm: {caution}", file=sys.stderr)
+    if any(isinstance(caution, DivergenceWarning) for caution in cautions):
+        sys.exit(1)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,11 +81,29 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="command")
 
-    about = "run a config's experiments on all cores, and write ./results"
-    run = commands.add_parser("run", help=about, description=about)
+    def add(
+        name: str, function: Any, about: str, options: dict[str, str]
+    ) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
+        command.set_defaults(command=function)
+        for key, text in options.items():
+            command.add_argument(f"--{key.replace('_', '-')}", help=text)
+        return command
+
+    init = add("init", _init, "print a starter config for a data file", READING)
+    init.add_argument("file", type=Path, help="a table, or a MATLAB, NumPy or netCDF file")
+
+    run = add("run", _run, "run a config's experiments on all cores, and write ./results", {})
     run.add_argument("config", type=Path, help="a YAML file with `experiments`")
-    run.add_argument("options", nargs=argparse.REMAINDER, help="passed on to Snakemake")
-    run.set_defaults(command=_run)
+    about = "--slurm to submit to a cluster, and any of Snakemake's options"
+    run.add_argument("options", nargs=argparse.REMAINDER, help=about)
+
+    simulate = add("simulate", _simulate, "run a saved model on new data", READING | SIMULATING)
+    simulate.add_argument("model", type=Path, help="a model.nc")
+    simulate.add_argument("file", type=Path, help="the inputs, and the first rows of the states")
+    simulate.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
+    for key in ("states", "inputs"):
+        simulate.add_argument(f"--{key}", nargs="+", help=f"the {key}' columns, if named otherwise")
     return parser
 
 
@@ -47,5 +111,5 @@ def main() -> None:
     arguments = _parser().parse_args()
     try:
         arguments.command(arguments)
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"dynsrm: error: {error}")

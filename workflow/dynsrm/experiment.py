@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from dynsrm.data.source import Origin
 from dynsrm.errors import InputError
@@ -24,6 +24,15 @@ class Experiment(Study):
     data: AnySource
     test_data: AnySource | None = None
     sweep: "Sweep | None" = Field(None, exclude=True)
+
+    @model_validator(mode="after")
+    def _test_data_are_new(self) -> Self:
+        if self.test_data and (path := self.data.shares_rows_with(self.test_data)):
+            raise ValueError(
+                f"`data` and `test_data` share rows of {path}. Give `test_data` a `file`, `rows` "
+                "or `states` of its own, or remove it to use `test_share`."
+            )
+        return self
 
     @property
     def origin(self) -> Origin:

@@ -178,18 +178,27 @@ class Model:
         )
         return Trajectories.from_batch(states, inputs, self.signals)
 
-    def _warn_outside(self, states: Array, data: Trajectories) -> None:
+    def cautions(self, states: Array, data: Trajectories) -> list[UserWarning]:
+        """What to tell of `states`, which line up with the rows of `data`."""
         lost = np.isinf(states).any(axis=1)
-        outside = self.region.excludes(states, data.inputs)
         if lost.any():
-            message = f"The free run diverged: it is infinite from row {data.time[lost].min()} on."
-            warnings.warn(message, DivergenceWarning, stacklevel=3)
-        elif outside.any():
-            message = (
-                f"{outside.sum()} of {len(outside)} rows lie outside the region that training "
-                f"covered, the first at row {data.time[outside].min()}. See `model.covers`."
-            )
-            warnings.warn(message, ExtrapolationWarning, stacklevel=3)
+            return [
+                DivergenceWarning(
+                    f"The free run diverged: it overflows at step {data.time[lost].min()}."
+                )
+            ]
+        outside = self.region.excludes(states, data.inputs)
+        if not outside.any():
+            return []
+        message = (
+            f"{outside.sum():,} of {len(outside):,} rows lie outside the region that training "
+            f"covered, the first at step {data.time[outside].min()}."
+        )
+        return [ExtrapolationWarning(message)]
+
+    def _warn_outside(self, states: Array, data: Trajectories) -> None:
+        for caution in self.cautions(states, data):
+            warnings.warn(caution, stacklevel=3)
 
 
 def _matching(given: Any, names: tuple[str, ...], argument: str) -> Array:

@@ -7,15 +7,19 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from dynsrm.data.source import Source
 from dynsrm.errors import InputError
+from dynsrm.readers.source import FileSource
+from dynsrm.settings import parse
 from dynsrm.systems import parse_system
 
 
 def parse_source(given: Any, place: str = "data") -> Source:
     if isinstance(given, Source):
         return given
-    if not isinstance(given, Mapping) or "system" not in given:
-        raise InputError(f"{place}: needs a `system` key, such as `system: double_pendulum`.")
-    return parse_system(given, place)
+    if not isinstance(given, Mapping) or ("system" in given) == ("file" in given):
+        raise InputError(
+            f"{place}: needs one of the keys `file` and `system`, as in `file: log.csv`."
+        )
+    return parse_system(given, place) if "system" in given else parse(FileSource, given, place)
 
 
 AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(lambda given: parse_source(given))]

@@ -53,14 +53,7 @@ def join(states: Sequence[Array], inputs: Sequence[Array], signals: Signals) -> 
         flat = [part.reshape(np.prod(part.shape[:-1]), part.shape[-1]) for part in parts]
         return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
-    data = Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals)
-    # Rows of NaN before a trajectory's first measurement, or after its last, are padding.
-    measured = np.flatnonzero(data.measured)
-    first, last = np.full(len(data), len(data.states)), np.full(len(data), -1)
-    np.minimum.at(first, data.owner[measured], measured)
-    np.maximum.at(last, data.owner[measured], measured)
-    index = np.arange(len(data.states))
-    return data.keep((index >= first[data.owner]) & (index <= last[data.owner]))
+    return Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals).trimmed()
 
 
 def from_arrays(states: Any, inputs: Any = None, period: float | None = None) -> Trajectories:

@@ -63,5 +63,9 @@ class Source(Settings):
         """The user's files whose contents decide the trajectories."""
         return []
 
+    def shares_rows_with(self, other: "Source") -> Path | None:
+        """A file of which both sources read the same rows."""
+        return None
+
     def origin(self, seed: int) -> Origin:
         return Origin(declared=self.independent)

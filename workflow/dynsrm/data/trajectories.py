@@ -10,6 +10,7 @@ from dynsrm.errors import InputError
 from dynsrm.settings import Record
 
 PERIOD_TOLERANCE = 0.02
+SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
 
 
 class Signals(Record):
@@ -20,18 +21,39 @@ class Signals(Record):
     units: dict[str, str] = {}
     period: float | None = None
     time_unit: str = ""
+    # How the training file was read: its `time` and `trajectory` columns, and its thinning.
+    columns: dict[str, str] = {}
+    every: int = 1
 
     def label(self, name: str) -> str:
         """A signal's name with its unit."""
         return f"{name} [{self.units[name]}]" if name in self.units else name
 
-    def require_period(self, period: float | None, theirs: str, ours: str) -> None:
-        """Refuse data that were sampled at another rate: one step would mean another time."""
-        if period and self.period and abs(period / self.period - 1) > PERIOD_TOLERANCE:
+    def require_same(self, other: "Signals", theirs: str, ours: str) -> None:
+        """Refuse data with other signals, other units, or another sampling period."""
+        if (len(other.states), len(other.inputs)) != (len(self.states), len(self.inputs)):
             raise InputError(
-                f"{theirs} is sampled every {period:.6g}, but {ours} every {self.period:.6g}. "
-                "Resample to one period, in the same unit of time."
+                f"{theirs} has {len(other.states)} states and {len(other.inputs)} inputs, but "
+                f"{ours} has {len(self.states)} and {len(self.inputs)}. Give the same signals."
             )
+        for name, their_name in zip(
+            self.states + self.inputs, other.states + other.inputs, strict=True
+        ):
+            unit, their_unit = self.units.get(name), other.units.get(their_name)
+            if unit and their_unit and unit.casefold() != their_unit.casefold():
+                raise InputError(
+                    f'{theirs} has "{their_name}" in {their_unit}, but {ours} in {unit}. '
+                    "Convert it."
+                )
+        if self.period and other.period:
+            known = self.time_unit in SECONDS and other.time_unit in SECONDS
+            factor = SECONDS[other.time_unit] / SECONDS[self.time_unit] if known else 1
+            if abs(factor * other.period / self.period - 1) > PERIOD_TOLERANCE:
+                periods = [f"{s.period:.6g} {s.time_unit}".strip() for s in (other, self)]
+                raise InputError(
+                    f"{theirs} has the sampling period {periods[0]}, but {ours} has {periods[1]}. "
+                    "Resample it, or thin it with `every`."
+                )
 
 
 def numbered(states: int, inputs: int, period: float | None = None) -> Signals:
@@ -70,14 +92,24 @@ class Trajectories:
             signals,
         )
 
-    def followed_by(self, other: "Trajectories") -> "Trajectories":
-        pairs = (
-            (self.states, other.states),
-            (self.inputs, other.inputs),
-            (self.lengths, other.lengths),
+    def followed_by(self, *others: "Trajectories") -> "Trajectories":
+        if not others:
+            return self
+        fields = zip(
+            *((part.states, part.inputs, part.lengths) for part in (self, *others)), strict=True
         )
-        states, inputs, lengths = (np.concatenate(pair) for pair in pairs)
+        states, inputs, lengths = map(np.concatenate, fields)
         return Trajectories(states, inputs, lengths, self.signals)
+
+    def trimmed(self) -> "Trajectories":
+        """Without the NaN before each trajectory's first measurement and after its last."""
+        if self.measured.all() and self.lengths.all():
+            return self
+        seen = np.cumsum(self.measured)
+        before = np.append(0, seen)[self.starts]
+        total = np.bincount(self.owner, self.measured, len(self))
+        count = seen - before[self.owner]
+        return self.keep((count > 0) & (self.measured | (count < total[self.owner])))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -134,7 +166,7 @@ class Trajectories:
 
     def windows(self, firsts: Array, lengths: Array) -> "Trajectories":
         """A trajectory for each stretch of `lengths` rows from `firsts`. They may overlap."""
-        rows = np.arange(lengths.sum()) + np.repeat(firsts - np.cumsum(lengths) + lengths, lengths)
+        rows = stretches(firsts, lengths)
         return replace(self, states=self.states[rows], inputs=self.inputs[rows], lengths=lengths)
 
     def keep(self, rows: Array) -> "Trajectories":
@@ -154,3 +186,8 @@ def as_slice(rows: Array) -> Array | slice:
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return slice(int(rows[0]), int(rows[-1]) + 1)
     return rows
+
+
+def stretches(firsts: Array, lengths: Array) -> Array:
+    """The rows of each stretch, end to end."""
+    return np.arange(lengths.sum()) + np.repeat(firsts - np.cumsum(lengths) + lengths, lengths)

@@ -54,14 +54,8 @@ def prepare_test_data(
 ) -> Trajectories:
     """Test data from a source of their own."""
     _check(test, settings.state_bound, "test_data")
-    given, expected = test.signals, train.signals
-    if (len(given.states), len(given.inputs)) != (len(expected.states), len(expected.inputs)):
-        raise InputError(
-            f"`test_data` has {len(given.states)} states and {len(given.inputs)} inputs, but "
-            f"`data` has {len(expected.states)} and {len(expected.inputs)}. Give the same signals."
-        )
-    expected.require_period(given.period, "`test_data`", "`data`")
-    test = replace(test, signals=expected)
+    train.signals.require_same(test.signals, "`test_data`", "`data`")
+    test = replace(test, signals=train.signals)
     enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
     if origin.simulated:
         return _judged(test, origin, enough)

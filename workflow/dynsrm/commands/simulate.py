@@ -1,0 +1,115 @@
+"""`dynsrm simulate`: a saved model's free runs on the inputs of a file."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dynsrm.arrays import Array
+from dynsrm.data.trajectories import Trajectories, stretches
+from dynsrm.errors import InputError
+from dynsrm.model import Model
+from dynsrm.readers import roles
+from dynsrm.readers.formats import read_table
+from dynsrm.readers.recording import recording, thinned
+from dynsrm.readers.settings import Reading
+from dynsrm.readers.table import Table
+from dynsrm.settings import parse
+
+
+def simulate_file(
+    model: Model, path: Path, options: dict[str, Any]
+) -> tuple[pd.DataFrame, list[UserWarning]]:
+    """A row for each simulated step, and what the user should know of them.
+
+    Each trajectory, and each stretch after a gap, starts from its first measured rows.
+    """
+    signals = model.signals
+    reading = parse(Reading, {"states": signals.states, "inputs": signals.inputs} | options)
+    table = read_table(path, reading)
+    roles_found = _roles(table, model, reading)
+    read = recording(table, reading.model_copy(update=roles_found))
+    # A run goes on where states are not measured, as long as there are inputs.
+    filled = np.where(read.rows[:, None] < 0, np.nan, 0.0)
+    data, kept = thinned(read.data, reading.every, replace(read.data, states=filled).age)
+    if (
+        signals.every > 1
+        and "every" not in options
+        and not (signals.period and data.signals.period)
+    ):
+        raise InputError(
+            f"The model was trained with `every: {signals.every}`, and the period of {path} cannot "
+            f"be checked. Pass --every {signals.every}, or --every 1 if it is already thinned."
+        )
+    signals.require_same(data.signals, str(path), "the model")
+    firsts, lengths = replace(data, states=filled[kept]).pieces
+    runs, rows = data.windows(firsts, lengths), kept[stretches(firsts, lengths)]
+    predicted, lead = _free_runs(model, runs, table, read.rows[rows])
+
+    columns = [
+        (table.headings[index], table.columns[index][read.rows[rows]])
+        for index in roles_found.values()
+    ]
+    columns += list(
+        zip(signals.states, np.where(np.isinf(predicted), np.nan, predicted).T, strict=True)
+    )
+    if model.half_widths is not None:
+        inside = (lead >= 0) & (lead < len(model.half_widths))
+        widths = np.where(inside[:, None], model.half_widths[np.where(inside, lead, 0)], np.nan)
+        columns += [
+            (f"{name}_half_width", w) for name, w in zip(signals.states, widths.T, strict=True)
+        ]
+    columns.append(("predicted", lead >= 0))
+    frame = pd.concat([pd.Series(values, name=_as_text(name)) for name, values in columns], axis=1)
+    for index in range(len(roles_found)):
+        if frame.dtypes.iloc[index].kind == "O":
+            frame.isetitem(index, frame.iloc[:, index].map(_as_text).to_numpy())
+    return frame, model.cautions(predicted, runs)
+
+
+def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
+    """The trajectory and time columns: as given, as in training, or as their names suggest."""
+    guesses = {
+        "trajectory": next(iter(roles.named_like(table, roles.TRAJECTORY)), None),
+        "time": roles.time_column(table),
+    }
+    used = [
+        table.find(c, "states or inputs")
+        for c in (*(reading.states or ()), *(reading.inputs or ()))
+    ]
+    found = {}
+    for key, guess in guesses.items():
+        with suppress(InputError, KeyError):
+            guess = table.find(model.signals.columns[key], key)
+        if getattr(reading, key) is not None:
+            guess = table.find(getattr(reading, key), key)
+        if guess is not None and guess not in used:
+            found[key] = guess
+    return found
+
+
+def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> tuple[Array, Array]:
+    """The states, and each row's count of predicted steps before it, negative in the warm-up."""
+    if not len(runs):
+        raise InputError(f"{table.path} has no two consecutive rows with inputs. Give more rows.")
+    unmeasured = np.where(runs.measured, model.warmup, np.minimum(runs.time, model.warmup))
+    known = np.minimum(np.minimum.reduceat(unmeasured, runs.starts), runs.lengths)
+    short = (known < model.history) & (known < runs.lengths)
+    if short.any():
+        raise InputError(
+            f"{table.path}, {table.row(rows[runs.starts[short.argmax()]])}: a run starts here, and "
+            f"needs {model.history} rows with all of {', '.join(model.signals.states)} measured."
+        )
+    predicted = runs.states.copy()
+    for count in np.unique(known):
+        chosen = known[runs.owner] == count
+        predicted[chosen] = model.dynamics.free_run(runs.keep(chosen), int(count))
+    return predicted, runs.time - known[runs.owner]
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless a quote precedes it."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

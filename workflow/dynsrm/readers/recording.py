@@ -1,0 +1,133 @@
+"""From a table's columns to trajectories."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dynsrm.arrays import Array
+from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.errors import InputError
+from dynsrm.readers import cells
+from dynsrm.readers.clock import check_time
+from dynsrm.readers.settings import Reading
+from dynsrm.readers.table import Table, split_unit
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`rows` holds each row's place in the table, or −1 for the NaN row that marks a gap."""
+
+    data: Trajectories
+    rows: Array
+
+
+def recording(table: Table, reading: Reading) -> Recording:
+    """Grouped by trajectory, with a row of NaN at each gap in time. `every` is not applied yet."""
+
+    def given(key: str) -> Any:
+        value = getattr(reading, key)
+        return table.defaults.get(key) if value is None else value
+
+    if not given("states"):
+        raise InputError(
+            f"{table.path}: choose `states` among its columns: {', '.join(table.headings[:30])}."
+        )
+    wanted = {key: list(given(key) or ()) for key in ("states", "inputs")}
+    wanted |= {key: [given(key)] for key in ("time", "trajectory") if given(key) is not None}
+    found = {
+        key: [table.find(column, key) for column in columns] for key, columns in wanted.items()
+    }
+    if reading.states is None:
+        others = [index for key in found if key != "states" for index in found[key]]
+        wanted["states"] = found["states"] = [
+            index for index in found["states"] if index not in others
+        ]
+    names = _names(table, wanted, found)
+
+    rows, owner = _grouped(table, found.get("trajectory"))
+    measured = found["states"] + found["inputs"]
+    values = np.empty((len(rows), len(measured)))
+    for position, index in enumerate(measured):
+        values[:, position] = cells.numbers(table, index, reading.decimal)[
+            rows if "trajectory" in found else ...
+        ]
+    if len(empty := np.flatnonzero(np.isnan(values).all(axis=0))):
+        raise table.fault(0, measured[empty[0]], "the whole column is empty. Choose another.")
+    period, time_unit = given("dt"), table.time_unit
+    for column in found.get("time", ()):
+        times, dated = cells.times(table, column, reading.decimal, reading.time_format)
+        values[np.isnan(times[rows])] = np.nan
+        period, gaps = check_time(table, column, times[rows], rows, owner)
+        time_unit = "s" if dated else _time_unit(table.headings[column])
+        if len(gaps):
+            values = np.insert(values, gaps, np.nan, axis=0)
+            rows, owner = np.insert(rows, gaps, -1), np.insert(owner, gaps, owner[gaps])
+
+    units = {names[index]: split_unit(table.headings[index])[1] for index in measured}
+    signals = Signals(
+        states=tuple(names[index] for index in found["states"]),
+        inputs=tuple(names[index] for index in found["inputs"]),
+        units={name: unit for name, unit in units.items() if unit},
+        period=period,
+        time_unit=time_unit,
+        columns={key: names[found[key][0]] for key in ("time", "trajectory") if key in found},
+    )
+    states, inputs = map(np.ascontiguousarray, np.split(values, [len(signals.states)], axis=1))
+    return Recording(Trajectories(states, inputs, np.bincount(owner), signals), rows)
+
+
+def _names(
+    table: Table, wanted: dict[str, list[Any]], found: dict[str, list[int]]
+) -> dict[int, str]:
+    """Each used column's name, spelled as in the config. No column may serve twice."""
+    names: dict[int, str] = {}
+    for key, indices in found.items():
+        for column, index in zip(wanted[key], indices, strict=True):
+            if index in names:
+                raise InputError(
+                    f'{table.path}: the column "{table.headings[index]}" is listed twice, the '
+                    f"second time under `{key}`. Remove one."
+                )
+            full = column if isinstance(column, str) else table.headings[index]
+            free = (
+                name
+                for name in (split_unit(full)[0], full, f"column{index}")
+                if name not in names.values()
+            )
+            names[index] = next(free)
+    return names
+
+
+def _grouped(table: Table, label_column: list[int] | None) -> tuple[Array, Array]:
+    """The table's rows, trajectory by trajectory, and the trajectory of each."""
+    lengths = [len(table)] if table.lengths is None else table.lengths
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    if not label_column:
+        return np.arange(len(table)), owner
+    codes, found = cells.labels(table, label_column[0])
+    owner = np.unique(owner * len(found) + codes, return_inverse=True)[1]
+    rows = np.argsort(owner, kind="stable")
+    return rows, owner[rows]
+
+
+def _time_unit(heading: str) -> str:
+    suffix = re.search(r"_(ns|us|ms|s|min|h)$", heading)
+    return split_unit(heading)[1] or (suffix[1] if suffix else "")
+
+
+def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectories, Array]:
+    """The states where `counted` is a multiple of `every`, and their rows. Inputs are averaged."""
+    kept = np.flatnonzero(counted % every == 0)
+    if every == 1:
+        return data, kept
+    inputs = np.add.reduceat(data.inputs, kept) / np.diff(kept, append=len(counted))[:, None]
+    period = data.signals.period
+    signals = data.signals.model_copy(
+        update={"period": period and float(f"{period * every:.9g}"), "every": every}
+    )
+    lengths = np.bincount(data.owner[kept], minlength=len(data))
+    return replace(
+        data, states=data.states[kept], inputs=inputs, lengths=lengths, signals=signals
+    ), kept

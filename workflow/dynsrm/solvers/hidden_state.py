@@ -1,0 +1,171 @@
+"""Training a hidden-state model on the squared error of its free runs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dynsrm.arrays import Array
+from dynsrm.solvers.recurrence import shoot, track
+from dynsrm.solvers.segmented import Shooting, solve_shooting
+from dynsrm.solvers.solution import Solution
+
+LINEAR_DECAY = 1e-3
+SETTLED, PATIENCE = 0.003, 10
+START_DECAY = 0.3
+PROCESS_NOISES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+NO_JACOBIAN = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class Record:
+    """Segments, end to end: segment b has the rows from `edges[b]` to `edges[b + 1]`."""
+
+    measured: Array
+    inputs: Array
+    edges: Array
+    limits: Array
+    feedthrough: bool
+    # Where each segment begins in the data that it was cut from.
+    firsts: Array
+
+
+@dataclass(frozen=True)
+class Network:
+    """The matrices of `recurrence`, and the first state of each segment."""
+
+    m: Array
+    v: Array
+    w: Array
+    c: Array
+    k: Array
+    starts: Array
+
+    @classmethod
+    def linear(cls, m: Array, c: Array, starts: Array) -> "Network":
+        return cls(
+            m,
+            np.zeros((len(m), 0)),
+            np.zeros((0, m.shape[1])),
+            c,
+            np.zeros((len(m), len(c))),
+            starts,
+        )
+
+    @property
+    def matrices(self) -> tuple[Array, ...]:
+        return self.m, self.v, self.w, self.c, self.k
+
+    @property
+    def theta(self) -> Array:
+        return np.concatenate([matrix.ravel() for matrix in self.matrices])
+
+    def holding(self, theta: Array, starts: Array) -> "Network":
+        parts = np.split(theta, np.cumsum([matrix.size for matrix in self.matrices])[:-1])
+        m, v, w, c, k = (
+            part.reshape(old.shape) for part, old in zip(parts, self.matrices, strict=True)
+        )
+        return Network(m, v, w, c, k, starts)
+
+    def run(self, record: Record, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
+        data = (record.edges, record.measured, record.inputs, record.limits)
+        return shoot(self.theta, len(self.w), np.ascontiguousarray(self.starts), *data, jacobian)
+
+    def whitened(self, record: Record) -> "Network":
+        """The same linear model, in coordinates where its states are white."""
+        states, order = self.run(record)[1], len(self.m)
+        mean, (variances, axes) = (
+            states.mean(axis=0),
+            np.linalg.eigh(np.atleast_2d(np.cov(states.T))),
+        )
+        root = axes * np.sqrt(np.maximum(variances, 1e-12 * variances[-1] + 1e-30))
+        change, inverse = np.eye(self.m.shape[1]), np.linalg.inv(root)
+        change[:order, :order], change[:order, -1] = root, mean
+        m = self.m @ change
+        m[:, -1] -= mean
+        return replace(
+            self,
+            m=inverse @ m,
+            c=self.c @ change,
+            k=inverse @ self.k,
+            starts=(self.starts - mean) @ inverse.T,
+        )
+
+    def with_units(self, units: int, rng: np.random.Generator) -> "Network":
+        """Random units that do nothing yet."""
+        w = (
+            rng.standard_normal((units, self.m.shape[1]))
+            / np.sqrt(self.m.shape[1] - 1)
+            * rng.uniform(0.5, 2)
+        )
+        w[:, -1] = rng.standard_normal(units)
+        return replace(self, v=np.zeros((len(self.m), units)), w=w)
+
+
+def train(
+    network: Network,
+    record: Record,
+    decay: float,
+    observer: float | None,
+    most_steps: int,
+) -> Solution[Network]:
+    """`decay` is the prior precision of the units' weights, and `observer` that of the gain K."""
+    order = len(network.m)
+    free_outputs = np.ones(network.c.shape, bool)
+    free_outputs[:, order:-1] = record.feedthrough
+    # The units add to the states' increments, so their weights are judged by those.
+    increments = np.diff(network.run(record)[1], axis=0)
+    pace = np.clip(np.nan_to_num(np.median((increments**2).mean(axis=1))), 1e-6, 1)
+    precisions: list[Array | float] = [
+        LINEAR_DECAY,
+        decay / pace,
+        decay,
+        np.where(free_outputs, LINEAR_DECAY, np.inf),
+        observer or np.inf,
+    ]
+    decays = np.concatenate(
+        [
+            np.broadcast_to(p, m.shape).ravel()
+            for p, m in zip(precisions, network.matrices, strict=True)
+        ]
+    )
+    fixed = np.flatnonzero(np.isinf(decays))
+    buffer = np.empty((record.measured.size, len(decays) + order))
+    data = (record.edges, record.measured, record.inputs, record.limits)
+
+    def jacobian(theta: Array, starts: Array) -> Array:
+        shoot(theta, len(network.w), starts, *data, buffer)
+        buffer[:, fixed] = 0
+        return buffer
+
+    problem = Shooting(
+        lambda theta, starts: shoot(theta, len(network.w), starts, *data, NO_JACOBIAN)[0],
+        jacobian,
+        record.edges * record.measured.shape[1],
+        np.where(np.isinf(decays), 1, decays),
+        START_DECAY,
+    )
+    theta = np.where(np.isinf(decays), 0, network.theta)
+    solution = solve_shooting(
+        problem, theta, np.ascontiguousarray(network.starts), most_steps, SETTLED, PATIENCE
+    )
+    return solution.holding(network.holding(solution.value.theta, solution.value.starts))
+
+
+def tune_filter(network: Network, record: Record) -> tuple[Array, Array]:
+    """The prior and the noise of `track`: the training states' Gaussian, and the best of a grid."""
+    residuals, states = network.run(record)
+    covariance = np.atleast_2d(np.cov(states.T))
+    prior = np.vstack([states.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance))])
+    sensors = np.mean(residuals.reshape(record.measured.shape) ** 2, axis=0) + 1e-14
+    ages = np.arange(len(states)) - np.repeat(record.edges[:-1], np.diff(record.edges))
+    settled = ages >= min(10, ages.max())
+
+    def error(noise: Array) -> float:
+        data = (record.limits, record.measured, record.inputs, ages, len(ages))
+        errors = track(network.theta, len(network.w), prior, noise, *data) - record.measured
+        return float(np.nan_to_num(np.mean(errors[settled] ** 2), nan=np.inf))
+
+    noises = [np.append(share * sensors.mean(), sensors) for share in PROCESS_NOISES]
+    errors = np.array([error(noise) for noise in noises])
+    # Less process noise leaves a better start for a free run, so it wins unless clearly worse.
+    return prior, noises[int(np.argmax(errors <= 1.2 * errors.min()))]

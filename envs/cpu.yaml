@@ -5,7 +5,7 @@ dependencies:
   - matplotlib-base >=3.9
   - netcdf4 >=1.7
   - numpy >=2.0
-  - pandas >=2.2
+  - pandas >=3.1
   - pydantic >=2.9
   - pytorch-cpu >=2.11
   - pyyaml >=6.0

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import netCDF4
+import numpy as np
 
 from dynsrm.arrays import Array
 from dynsrm.atomic import atomic
 from dynsrm.errors import InputError
 
 FORMAT_VERSION = 1
+END = "complete"
 
 
 @contextmanager
@@ -31,6 +33,7 @@ def create(path: Path | str, content: str, description: str) -> Iterator[netCDF4
 
 def store(file: netCDF4.Dataset, arrays: Mapping[str, tuple[tuple[str, ...], Array]]) -> None:
     """Write each (dimensions, values). All are declared first: a later one would move the rest."""
+    arrays = {**arrays, END: ((), np.ones(()))}
     for name, (dimensions, values) in arrays.items():
         for dimension, size in zip(dimensions, values.shape, strict=True):
             if dimension not in file.dimensions:
@@ -57,4 +60,7 @@ def read(path: Path | str, content: str) -> tuple[dict[str, Any], dict[str, Arra
             )
         file.set_auto_mask(False)
         arrays = {name: values[...] for name, values in file.variables.items()}
+        # The library reads zeros past the end of a file, so the last variable is a mark.
+        if arrays.pop(END, None) != 1:
+            raise InputError(f"{path} has been cut short. Copy it again.")
         return json.loads(file.description), arrays

@@ -9,7 +9,7 @@ from dynsrm.arrays import Array, blocks
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.families.base import ModelClass, Parameters, Predictor
+from dynsrm.families.base import ModelClass, Parameters, Predictor, Recurrent, Runner
 from dynsrm.losses import Loss
 from dynsrm.solvers.ball import onto_ball
 
@@ -44,28 +44,46 @@ class Dynamics:
                 following = self.scaling.restore(predict((features - centre) / spread))
             else:
                 following = predict(features)
-            return (
-                onto_ball(following, self.state_bound, axis=-1) if self.state_bound else following
-            )
+            return self._clipped(following)
 
         return step
 
+    def _clipped(self, states: Array) -> Array:
+        return onto_ball(states, self.state_bound, axis=-1) if self.state_bound else states
+
+    @cached_property
+    def recurrent(self) -> bool:
+        return isinstance(self.model_class, Recurrent)
+
+    @cached_property
+    def _runner(self) -> Runner | None:
+        """A compiled loop knows no bound, so it serves only where clipping is not fed back."""
+        usable = self.recurrent or not self.state_bound
+        return self.model_class.runner(self.parameters, self.lags) if usable else None
+
+    def _run_compiled(self, runs: Trajectories, known: int) -> Array:
+        assert self._runner
+        return self._clipped(self.scaling.restore(self._runner(self.scaling.apply(runs), known)))
+
     def one_step(self, data: Trajectories, rows: Array) -> Array:
         """Each of the `rows`, predicted from the measured rows before it."""
-        n = self.states
-        predictions = np.empty((len(rows), n))
         with np.errstate(over="ignore", invalid="ignore"):
-            for part in blocks(len(rows), self.lags.count(n, data.inputs.shape[1])):
-                predictions[part] = self.map(
-                    self.lags.features(data.states, data.inputs, rows[part])
-                )
+            if self.recurrent:
+                predictions = self._run_compiled(data, len(data.states))[rows]
+            else:
+                predictions = np.empty((len(rows), self.states))
+                for part in blocks(len(rows), self.lags.count(self.states, data.inputs.shape[1])):
+                    predictions[part] = self.map(
+                        self.lags.features(data.states, data.inputs, rows[part])
+                    )
         predictions[~np.isfinite(predictions).all(axis=1)] = np.inf
         return predictions
 
     def losses(self, samples: Samples, loss: Loss) -> Array:
         """The one-step loss of each sample. An overflow counts as infinite."""
         values = np.empty(len(samples.rows))
-        for part in blocks(len(values), self.states, cells=2**20):
+        # A recurrent model passes over all the data for any rows, so it does that once.
+        for part in blocks(len(values), self.states, cells=2**60 if self.recurrent else 2**20):
             rows = samples.rows[part]
             with np.errstate(over="ignore", invalid="ignore"):
                 values[part] = loss(self.one_step(samples.data, rows) - samples.data.states[rows])
@@ -76,27 +94,48 @@ class Dynamics:
         spread = self.scaling.spread
         return matrix * spread[: self.states, None] / self.lags.spread_out(spread, self.states)
 
-    def jacobian(self, features: Array, sizes: Array) -> Array:
-        """∂(next state)/∂features by central differences, for signals of the given `sizes`."""
-        n = self.states
-        steps = DIFFERENCE * self.lags.spread_out(np.where(sizes > 0, sizes, 1), n)
-        above, below = features + np.diag(steps), features - np.diag(steps)
-        return (self.map(above) - self.map(below)).T / (above - below).diagonal()
+    def jacobian(self, past: Trajectories, sizes: Array) -> Array:
+        """∂(the last row)/∂(its features), if all earlier rows are lags, by central differences.
+
+        `sizes` holds each signal's range.
+        """
+        length, n = len(past.states), self.states
+        lags, rows = Lags(length - 1, self.feedthrough), np.hstack([past.states, past.inputs])
+        places = np.arange(rows.size).reshape(rows.shape)
+        places = lags.features(places[:, :n], places[:, n:], np.array([length - 1]))[0]
+        steps = DIFFERENCE * lags.spread_out(np.where(sizes > 0, sizes, 1), n)
+        ends = []
+        for sign in (1, -1):
+            nudged = np.tile(rows.ravel(), (len(places), 1))
+            nudged[np.arange(len(places)), places] += sign * steps
+            batch = nudged.reshape(len(places), *rows.shape)
+            data = Trajectories.from_batch(batch[..., :n], batch[..., n:], past.signals)
+            ends.append(self.one_step(data, data.starts + length - 1))
+        return (ends[0] - ends[1]).T / (2 * steps)
 
     def free_run(self, runs: Trajectories, known: int) -> Array:
         """`runs.states` with all but each run's first `known` rows predicted from predictions.
 
         A run that overflows is infinite from there on.
         """
-        states = runs.states.copy()
-        order = np.argsort(-runs.lengths, kind="stable")
+        with np.errstate(over="ignore", invalid="ignore"):
+            if runs.lengths.max(initial=0) >= self.model_class.compiled_from and self._runner:
+                states = np.where(
+                    runs.time[:, None] < known, runs.states, self._run_compiled(runs, known)
+                )
+            else:
+                states = self._run_together(runs, known)
+        lost = np.cumsum(~np.isfinite(states).all(axis=1) & (runs.time >= known))
+        states[lost > lost[runs.starts][runs.owner]] = np.inf
+        return states
+
+    def _run_together(self, runs: Trajectories, known: int) -> Array:
+        """Step all runs at once, the longest first."""
+        states, order = runs.states.copy(), np.argsort(-runs.lengths, kind="stable")
         lengths, starts = runs.lengths[order], runs.starts[order]
         times = np.arange(known, lengths.max(initial=0))
         running = np.searchsorted(-lengths, -times)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for time, count in zip(times.tolist(), running.tolist(), strict=True):
-                rows = starts[:count] + time
-                states[rows] = self.map(self.lags.features(states, runs.inputs, rows))
-        lost = np.cumsum(~np.isfinite(states).all(axis=1) & (runs.time >= known))
-        states[lost > lost[runs.starts][runs.owner]] = np.inf
+        for time, count in zip(times.tolist(), running.tolist(), strict=True):
+            rows = starts[:count] + time
+            states[rows] = self.map(self.lags.features(states, runs.inputs, rows))
         return states

@@ -120,15 +120,23 @@ class Model:
         """The Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of one step.
 
         With `history`, they have a block of columns for each lag, the latest first. Give the
-        rows in time order, or one row for a steady state.
+        rows in time order, or one row for a steady state. A hidden-state model has `warmup` lags.
         """
-        n, lags = len(self.signals.states), self.dynamics.lags
         if input is None and self.signals.inputs:
             raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
-        past = _lagged(state, len(lags.of_states), n, "state")
-        acting = _lagged(input, len(lags.of_inputs), len(self.signals.inputs), "input")
-        jacobian = self.dynamics.jacobian(np.concatenate([past, acting]), self.region.sizes)
+        lags = max(self.warmup, self.history) if self.dynamics.recurrent else self.history
+        past = _rows(state, lags, len(self.signals.states), "state")
+        acting = _rows(input, lags + self.dynamics.feedthrough, len(self.signals.inputs), "input")
+        data = self._batch(with_rows(past, lags + 1), with_rows(acting, lags + 1))
+        jacobian = self.dynamics.jacobian(data, self.region.sizes)
         return jacobian[:, : past.size], jacobian[:, past.size :]
+
+    def equations(self) -> list[str]:
+        """Of a sparse model: an equation for each state, in the user's names and units."""
+        dynamics = self.dynamics
+        return dynamics.model_class.equations(
+            dynamics.parameters, self.signals, dynamics.lags, dynamics.scaling
+        )
 
     def save(self, path: Path | str) -> None:
         """Write a self-contained netCDF file."""
@@ -216,12 +224,12 @@ def _matching(given: Any, names: tuple[str, ...], argument: str) -> Array:
     return values
 
 
-def _lagged(given: Any, lags: int, signals: int, argument: str) -> Array:
-    """One row, or `lags` rows in time order, as features with the latest first."""
+def _rows(given: Any, lags: int, signals: int, argument: str) -> Array:
+    """`lags` rows, from as many or from one."""
     values = np.asarray(() if given is None else given, dtype=float)
     if values.size not in (signals, lags * signals) or not np.isfinite(values).all():
         raise InputError(f"`{argument}` must be {signals} finite numbers, or {lags} such rows.")
-    return np.resize(values, (lags, signals))[::-1].ravel()
+    return np.resize(values, (lags, signals))
 
 
 def load(path: Path | str) -> Model:

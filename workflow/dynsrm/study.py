@@ -27,6 +27,7 @@ class Study(Training):
     classes: tuple[AnyClass, ...] | None = None
     test_share: Annotated[NonNegative, Field(lt=1)] = 0.3
     assume_glm: bool = False
+    effort: Literal["quick", "default", "thorough"] = "default"
 
     @field_validator("classes", mode="before")
     @classmethod

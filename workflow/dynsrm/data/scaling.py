@@ -1,11 +1,16 @@
 """Standardisation of signals."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from dynsrm.arrays import Array, blocks
 from dynsrm.data.trajectories import Trajectories
+
+Centring = Literal["all", "offsets", "none"]
+# A mean of more than this many standard deviations is an offset.
+OFFSET = 6
 
 
 def moments(values: Array) -> tuple[Array, Array]:
@@ -31,9 +36,12 @@ class Scaling:
         return cls(np.zeros(signals), np.ones(signals))
 
     @classmethod
-    def of(cls, data: Trajectories, centred: bool = True) -> "Scaling":
+    def of(cls, data: Trajectories, centring: Centring = "all") -> "Scaling":
         mean, deviation = np.concatenate([moments(data.states), moments(data.inputs)], axis=1)
-        spread = deviation if centred else np.hypot(deviation, mean)
+        centred = (centring == "all") | (
+            (centring == "offsets") & (np.abs(mean) > OFFSET * deviation)
+        )
+        spread = np.where(centred, deviation, np.hypot(deviation, mean))
         fallback = np.where(mean == 0, 1.0, np.abs(mean))
         # A signal that varies only in its last digits is constant.
         return cls(mean * centred, np.where(spread > 1e-14 * np.abs(mean), spread, fallback))

@@ -8,6 +8,7 @@ from dynsrm.settings import Record
 
 LONGEST_WARMUP = 50
 LONGEST_HORIZON = 100
+LONGEST_DRIVEN_HORIZON = 2000
 SHORTEST_MEMORY = 5
 FORGOTTEN = 0.3
 
@@ -44,7 +45,7 @@ class Sizes(Record):
 def _memory(data: Trajectories) -> int:
     """Without inputs, all free runs are equally wrong once the states forget their start."""
     if data.signals.inputs:
-        return LONGEST_HORIZON
+        return LONGEST_DRIVEN_HORIZON
     rows = np.flatnonzero(data.measured)[:4000]
     correlations = autocorrelations(data.states[rows, :8], LONGEST_HORIZON, data.age[rows])
     remembered = np.flatnonzero((np.abs(correlations) > FORGOTTEN).any(axis=1))

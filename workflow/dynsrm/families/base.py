@@ -10,15 +10,20 @@ from pydantic import Field
 
 from dynsrm.arrays import Array
 from dynsrm.bounds.rademacher import Ball
-from dynsrm.data.samples import Samples
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.scaling import Centring, Scaling
+from dynsrm.data.trajectories import Signals, Trajectories
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Settings
 from dynsrm.solvers.solution import Solution
 
 Parameters = Mapping[str, Array]
 Predictor = Callable[[Array], Array]
+# From trajectories whose first rows are known, to the predictions of all later rows.
+Runner = Callable[[Trajectories, int], Array]
 
 MOST_HISTORY = 500
+FreeRunSteps = Annotated[Count, Field(ge=2, le=1_000_000)] | None
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Problem:
     samples: Samples
     loss: Loss
     rng: np.random.Generator
+    scaling: Scaling
 
 
 class ModelClass(Settings):
@@ -40,8 +46,12 @@ class ModelClass(Settings):
     history: Annotated[Count, Field(le=MOST_HISTORY)] = 1
     scale: bool = True
 
-    # Whether `scale` may shift the signals as well as stretch them.
-    centred: ClassVar[bool] = True
+    # Which signals `scale` shifts as well as stretches.
+    centring: ClassVar[Centring] = "all"
+    # Settings that the label leaves out while they have their default.
+    quiet: ClassVar[tuple[str, ...]] = ()
+    # The length of a free run from which `runner` repays its start-up.
+    compiled_from: ClassVar[int] = 0
 
     @abstractmethod
     def fit(self, problem: Problem) -> Solution[Parameters]:
@@ -53,6 +63,16 @@ class ModelClass(Settings):
 
     def import_solver(self, samples: Samples) -> None:
         """Load the libraries that only `fit` needs, so that its time is the solver's alone."""
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner | None:
+        """A compiled loop for free runs, if the family has one."""
+        return None
+
+    def equations(
+        self, parameters: Parameters, signals: Signals, lags: Lags, scaling: Scaling
+    ) -> list[str]:
+        """One readable equation for each state, if the family has them."""
+        return []
 
     def ball(self, parameters: Parameters) -> Ball | None:
         """The ball around a fitted model that has a Rademacher penalty, if there is one."""
@@ -77,10 +97,26 @@ class ModelClass(Settings):
     @property
     def label(self) -> str:
         """A readable name, such as `gaussian_kernel gamma=1 norm=20`."""
-        usual = {"history": 1, "scale": type(self).model_fields["scale"].default, "tolerance": 0}
+        fields = type(self).model_fields
+        usual = {key: fields[key].default for key in ("history", "scale", *self.quiet)} | {
+            "tolerance": 0
+        }
         shown = (
             f"{key}={value:.12g}" if isinstance(value, float) else f"{key}={str(value).lower()}"
             for key, value in self.own_settings.items()
             if value != usual.get(key)
         )
         return " ".join([self.family, *shown])
+
+
+class Recurrent(ModelClass):
+    """A family with a state of its own, which a prediction draws from all earlier rows.
+
+    Its runner predicts every row, the known ones too, each from the rows before it.
+    """
+
+    @abstractmethod
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner: ...
+
+    def predictor(self, parameters: Parameters) -> Predictor:
+        raise TypeError("A recurrent family has no map from features.")

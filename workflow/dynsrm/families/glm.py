@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dynsrm.bounds.rademacher import KernelBall, linear_ball
+from dynsrm.data.scaling import Centring
 from dynsrm.errors import FitError
 from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
 from dynsrm.link_settings import Linked
@@ -36,7 +37,8 @@ class Glm(Linked, ModelClass):
     radius: Positive | None = None
 
     # A shift does not commute with the link.
-    centred: ClassVar[bool] = False
+    centring: ClassVar[Centring] = "none"
+    quiet: ClassVar[tuple[str, ...]] = ("method", "norm")
 
     @model_validator(mode="after")
     def _check_glmtron(self) -> Self:

@@ -12,6 +12,7 @@ from dynsrm.data.samples import Samples
 from dynsrm.errors import FitError
 from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
 from dynsrm.settings import Count, NonNegative, Positive
+from dynsrm.solvers.gaussian import gaussian_kernel
 from dynsrm.solvers.smallest_norm import solve_smallest_norm
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
@@ -84,13 +85,7 @@ class GaussianKernel(KernelClass):
     gamma: Positive = 1.0
 
     def kernel(self, left: Array, right: Array) -> Array:
-        # Distances come from one matrix product, about an origin near the points to keep digits.
-        left, right = left - right[0], right - right[0]
-        exponent = left @ (2 * self.gamma * right.T)
-        exponent -= self.gamma * np.einsum("ij,ij->i", left, left)[:, None]
-        exponent -= self.gamma * np.einsum("ij,ij->i", right, right)
-        # Denormal numbers are slow, and far below the rounding error of any sum.
-        return np.exp(np.clip(exponent, -200, 0, out=exponent), out=exponent)
+        return gaussian_kernel(left, right, self.gamma)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return KernelBall(parameters["norms"], self.kernel, None)

@@ -1,22 +1,40 @@
 """Linear models with an intercept."""
 
 import math
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from dynsrm.arrays import Array
 from dynsrm.bounds.rademacher import KernelBall, linear_ball
+from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import moments
-from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.segments import lengthening_segments
+from dynsrm.families.term_library import candidate_terms, expansion_runner
+from dynsrm.solvers.multiple_shooting import Map, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
+
+
+def _affine(states: int) -> Map:
+    def padded(features: Array) -> Array:
+        return np.column_stack([features, np.ones(len(features))])
+
+    return Map(
+        lambda theta, features: padded(features) @ theta.reshape(states, -1).T,
+        lambda _, features: np.kron(np.eye(states), padded(features)[:, None]),
+    )
 
 
 class Linear(ModelClass):
     """x⁺ = A·features + b, with no cap."""
 
     family: Literal["linear"] = "linear"
+    free_run_steps: FreeRunSteps = None
+
+    compiled_from: ClassVar[int] = 10_000
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
@@ -30,11 +48,24 @@ class Linear(ModelClass):
         solution = solve_norm_constrained(spectrum, samples.targets, problem.loss, math.inf)
         found = (spectrum.rotation @ solution.value.coefficients).T
         matrix = found[:, :-1] / spread
-        return solution.holding({"matrix": matrix, "intercept": found[:, -1] - matrix @ centre})
+        fit = solution.holding(np.column_stack([matrix, found[:, -1] - matrix @ centre]))
+        if self.free_run_steps:
+            for segments in lengthening_segments(samples, self.free_run_steps, fit.value.size):
+                refined = refine(_affine(samples.outputs), segments, fit.value.ravel())
+                fit = refined.holding(refined.value.theta.reshape(found.shape))
+        return fit.holding({"matrix": fit.value[:, :-1], "intercept": fit.value[:, -1]})
 
     def predictor(self, parameters: Parameters) -> Predictor:
         matrix, intercept = parameters["matrix"].T.copy(), parameters["intercept"]
         return lambda features: features @ matrix + intercept
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
+        from dynsrm.solvers.sparse_fit import Expansion
+
+        width = parameters["matrix"].shape[1]
+        atoms, terms = candidate_terms(1, np.zeros(width), np.ones(width), angles=[])
+        coefficients = np.column_stack([parameters["intercept"], parameters["matrix"]])
+        return expansion_runner(Expansion(atoms, terms, coefficients), lags)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return linear_ball(np.column_stack([parameters["matrix"], parameters["intercept"]]), 1.0)

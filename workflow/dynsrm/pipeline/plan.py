@@ -51,7 +51,7 @@ class Plan:
 
     @cached_property
     def ranking_key(self) -> str:
-        default = contents(PACKAGE / "hierarchy.py") if self.experiment.classes is None else None
+        default = code(PACKAGE / "hierarchy.py") if self.experiment.classes is None else None
         programs = (self._code("train_class"), self._code("rank_classes"), default)
         return fingerprint(self.data_key, self.experiment.study, *programs)
 

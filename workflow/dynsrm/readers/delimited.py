@@ -18,8 +18,6 @@ from dynsrm.readers.table import Table
 # Bytes that are not UTF-8 stay visible and distinct, and the numbers are read all the same.
 TEXT = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
 SPACES = r"\s+"
-# Above this size pandas's quick parser is used, which may round a 17th digit the other way.
-EXACT_BYTES = 5_000_000
 LONGEST_LINE = 100_000
 
 
@@ -43,7 +41,7 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
 
     def readable(separator: str) -> int:
         cells = [cell for line in data for cell in _split(line, separator)]
-        return sum(len(cell) + 1 for cell in cells if NUMBER.fullmatch(cell))
+        return sum(len(re.findall(r"\d", cell)) for cell in cells if NUMBER.fullmatch(cell))
 
     # Under a single name, `1,5` is one number.
     header = next((line for line in reversed(lines) if re.match(r'"?[^\W\d]', line)), ",")
@@ -86,7 +84,6 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
             keep_default_na=False,
             na_values=[""],
             decimal=decimal or ("," if commas and not unclear else "."),
-            float_precision="round_trip" if path.stat().st_size < EXACT_BYTES else None,
             low_memory=False,
             encoding=TEXT["encoding"],
             encoding_errors=TEXT["errors"],

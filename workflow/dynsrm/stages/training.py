@@ -82,7 +82,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
-    scaling = Scaling.of(part, model_class.centred) if model_class.scale else Scaling.none(part)
+    scaling = Scaling.of(part, model_class.centring) if model_class.scale else Scaling.none(part)
     solution, seconds = _solve(task, samples, scaling)
 
     dynamics = Dynamics(
@@ -95,7 +95,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     )
     train_error = float(samples.weights @ dynamics.losses(samples, training.loss))
     if not np.isfinite(train_error):
-        raise FitError("its predictions overflow. Set `scale: true`.")
+        raise FitError("its predictions overflow on the training data.")
     sizes = Sizes.of(train)
     known = max(sizes.warmup(training.warmup), model_class.history)
     model = Model(dynamics, train.signals, Region.of(part), known)
@@ -122,6 +122,7 @@ def _solve(task: Task, samples: Samples, scaling: Scaling) -> tuple[Solution, fl
         task.training.loss.in_units_of(scaling.typical(samples.outputs)),
         # Seeded by the class's own settings, so that its place in the list changes nothing.
         random_stream(task.training.seed, model_class.model_dump_json()),
+        scaling,
     )
     model_class.import_solver(samples)
     # On small matrices, NumPy's and SciPy's pools of threads only spin against each other.

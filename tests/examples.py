@@ -1,0 +1,29 @@
+"""A small driven system, and a small class of each family."""
+
+import numpy as np
+
+CLASSES = {
+    "linear": {"history": 2},
+    "gaussian_kernel": {"gamma": 0.1, "centres": 20, "scale": True},
+    "polynomial_kernel": {"degree": 2, "history": 2},
+    "relu_net": {"width": 5},
+    "glm": {"link": "leaky_relu"},
+    "adaptive_kernel": {"midpoint": True, "search_samples": 60},
+    "sparse": {"form": "field", "history": 3},
+    "state_space": {"order": 2, "width": 2, "restarts": 2, "iterations": 15},
+}
+
+
+def driven(trajectories=20, steps=12, seed=0):
+    """One state and two inputs."""
+    rng = np.random.default_rng(seed)
+    inputs, states = (
+        rng.normal(size=(trajectories, steps, 2)),
+        rng.normal(size=(trajectories, steps, 1)),
+    )
+    for time in range(1, steps):
+        states[:, time, 0] = 0.7 * np.sin(states[:, time - 1, 0]) + inputs[:, time - 1] @ [
+            0.4,
+            -0.2,
+        ]
+    return states + 0.01 * rng.normal(size=states.shape), inputs

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from dynsrm.api import identify_source
+from dynsrm.solvers.marginal_likelihood import solve_covariance
+from dynsrm.systems import SYSTEMS
+
+
+def test_the_metric_finds_the_one_direction_that_matters():
+    rng = np.random.default_rng(0)
+    points, direction = rng.normal(size=(200, 3)), np.array([2, -1, 2]) / 3
+    targets = np.sin(2 * points @ direction) + 0.01 * rng.normal(size=200)
+    axes, sizes, _ = np.linalg.svd(solve_covariance(points, targets, 120).value.metric)
+    assert abs(axes[:, 0] @ direction) == pytest.approx(1, abs=1e-3)
+    assert sizes[1] < 0.05 * sizes[0]
+
+
+@pytest.mark.parametrize("midpoint", [False, True])
+def test_it_is_far_more_accurate_than_a_fixed_kernel(midpoint):
+    classes = [
+        {"family": "gaussian_kernel", "gamma": 1, "norm": 20},
+        {"family": "adaptive_kernel", "midpoint": midpoint, "search_samples": 200},
+    ]
+    fixed, adaptive = identify_source(SYSTEMS["double_pendulum"](), classes=classes).summary[
+        "test_risk"
+    ]
+    assert adaptive < fixed / 5

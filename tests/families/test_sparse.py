@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import dynsrm
+from dynsrm.api import identify_source
+from dynsrm.systems import SYSTEMS
+
+FIELD = {"family": "sparse", "form": "field"}
+
+
+@pytest.mark.parametrize(
+    ("name", "dt", "equations"),
+    [
+        (
+            "lorenz",
+            0.08,
+            ["dx/dt = -10*x + 10*y", "dy/dt = 28*x - y - x*z", "dz/dt = -2.66667*z + x*y"],
+        ),
+        ("van_der_pol", 0.2, ["dx/dt = v", "dv/dt = -x + 2*v - 2*x^2*v"]),
+        ("damped_pendulum", 0.1, ["dtheta/dt = omega", "domega/dt = -0.3*omega - 9.81*sin(theta)"]),
+    ],
+)
+def test_a_field_is_recovered_exactly_from_coarse_samples(name, dt, equations):
+    result = identify_source(SYSTEMS[name](dt=dt), classes=[FIELD | {"trigonometric": True}])
+    assert result.model.equations() == equations
+
+
+@pytest.mark.parametrize("criterion", ["aic", "bic", "validation"])
+def test_a_map_is_recovered_with_its_lags_and_inputs(criterion):
+    inputs, states = np.random.default_rng(0).uniform(-1, 1, 300), np.zeros(300)
+    for t in range(2, 300):
+        states[t] = 0.5 * states[t - 1] - 0.2 * states[t - 2] ** 2 + 30 * inputs[t - 1] / 100
+    classes = [{"family": "sparse", "history": 2, "criterion": criterion}]
+    equations = dynsrm.identify(states, inputs, classes=classes).model.equations()
+    assert equations == ["x0[t] = 0.5*x0[t-1] + 0.3*u0[t-1] - 0.2*x0[t-2]^2"]
+
+
+@pytest.mark.parametrize("family", ["linear", "sparse"])
+def test_training_on_free_runs_removes_the_bias_of_sensor_noise(family):
+    rng = np.random.default_rng(0)
+    inputs, states = rng.normal(size=6000), np.zeros(6000)
+    for t in range(1, 6000):
+        states[t] = 0.9 * states[t - 1] + inputs[t - 1]
+    noisy = states + rng.normal(size=6000)
+
+    def gain(steps):
+        classes = [{"family": family, "free_run_steps": steps}]
+        return dynsrm.identify(noisy, inputs, classes=classes).model.linearize([0], [0])[0].item()
+
+    assert gain(None) < 0.8
+    assert gain(50) == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_field_with_history_averages_the_noise_of_its_start():
+    system = SYSTEMS["van_der_pol"](trajectories=30, steps=100, noise=0.02)
+    risks = identify_source(
+        system, classes=[FIELD | {"free_run_steps": 30, "history": [1, 8]}]
+    ).summary["test_risk"]
+    floor = 0.02 * np.sqrt(np.pi / 2)
+    assert risks[1] < 1.15 * floor < 1.3 * floor < risks[0]

@@ -1,0 +1,120 @@
+"""A few polynomial and trigonometric terms, as a map or as a vector field."""
+
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.scaling import Centring, Scaling
+from dynsrm.data.trajectories import Signals
+from dynsrm.errors import FitError
+from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.segments import evenly, lengthening_segments
+from dynsrm.families.term_library import ANGLES, candidate_terms, expansion_runner, right_side
+from dynsrm.settings import Count
+from dynsrm.solvers.forward_selection import Criterion
+from dynsrm.solvers.solution import Solution
+
+if TYPE_CHECKING:
+    from dynsrm.solvers.sparse_fit import Expansion
+
+MOST_TERMS = 150
+# Selection costs samples × candidates², so it sees at most this many samples.
+MAP_SAMPLES, FIELD_SAMPLES = 30_000, 4000
+
+
+class Sparse(ModelClass):
+    """`criterion` decides how many terms each state's equation takes, up to `terms`."""
+
+    family: Literal["sparse"] = "sparse"
+    degree: Annotated[Count, Field(le=12)] = 3
+    trigonometric: bool = False
+    form: Literal["map", "field"] = "map"
+    criterion: Criterion = "bic"
+    terms: Count | None = None
+    free_run_steps: FreeRunSteps = None
+
+    # Centring would turn one product into many.
+    centring: ClassVar[Centring] = "offsets"
+    quiet: ClassVar[tuple[str, ...]] = ("trigonometric", "criterion")
+
+    def _lags(self, lags: Lags) -> Lags:
+        return Lags() if self.form == "field" else lags
+
+    def import_solver(self, samples: Samples) -> None:
+        from dynsrm.solvers.sparse_fit import Expansion
+
+        empty = Expansion(np.zeros((1, 6)), np.full((1, 1), -1), np.zeros((1, 1)))
+        empty.values(empty(np.zeros((1, 1))))
+
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        from dynsrm.solvers import sparse_fit
+
+        data, n = problem.samples.data, problem.samples.outputs
+        if self.form == "field" and problem.samples.lags.feedthrough and data.signals.inputs:
+            raise FitError("a vector field has no `feedthrough`. Use `form: map`.")
+        samples = Samples(data, self._lags(problem.samples.lags))
+        centre, spread = (
+            samples.lags.spread_out(v, n) for v in (problem.scaling.centre, problem.scaling.spread)
+        )
+        rows = evenly(samples.rows, FIELD_SAMPLES if self.form == "field" else MAP_SAMPLES)
+        features, targets = samples.lags.features(data.states, data.inputs, rows), data.states[rows]
+        sizes = features.std(axis=0) * spread
+        angles = [i for i in range(n) if self.trigonometric and ANGLES[0] < sizes[i] < ANGLES[1]]
+        atoms, terms = candidate_terms(self.degree, centre, spread, angles)
+        candidates = sparse_fit.Expansion(atoms, terms, np.zeros((n, len(terms))))
+        search = sparse_fit.Search(candidates, self.criterion, self.terms or MOST_TERMS)
+        solve = sparse_fit.solve_field if self.form == "field" else sparse_fit.solve_map
+        solution = solve(search, features, targets)
+        if self.free_run_steps:
+            size = int(np.count_nonzero(solution.value.coefficients))
+            segments = lengthening_segments(samples, self.free_run_steps, size)
+            solution = sparse_fit.refine_on_free_runs(solution.value, segments, self.criterion)
+        found = solution.value
+        return solution.holding(
+            {
+                "atoms": found.atoms,
+                "terms": found.terms,
+                "coefficients": found.coefficients,
+                "substeps": np.array([found.substeps]),
+            }
+        )
+
+    def _expansion(self, parameters: Parameters) -> "Expansion":
+        from dynsrm.solvers.sparse_fit import Expansion
+
+        atoms, terms = parameters["atoms"], parameters["terms"].astype(np.int64)
+        return Expansion(atoms, terms, parameters["coefficients"], int(parameters["substeps"][0]))
+
+    def predictor(self, parameters: Parameters) -> Predictor:
+        expansion = self._expansion(parameters)
+        return lambda features: expansion(features, self.history)
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
+        return expansion_runner(self._expansion(parameters), lags)
+
+    def equations(
+        self, parameters: Parameters, signals: Signals, lags: Lags, scaling: Scaling
+    ) -> list[str]:
+        lags, n = self._lags(lags), len(signals.states)
+        centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
+        if self.form == "field":
+            names, period = [*signals.states, *signals.inputs], signals.period or 1
+            left = [f"d{name}/d{'t' if signals.period else 'step'}" for name in signals.states]
+        else:
+            groups = ((lags.of_states, signals.states), (lags.of_inputs, signals.inputs))
+            names = [
+                f"{name}[t{f'-{lag}' * bool(lag)}]"
+                for steps, group in groups
+                for lag in steps
+                for name in group
+            ]
+            left, period = [f"{name}[t]" for name in signals.states], 1
+        offsets = scaling.centre * (self.form == "map")
+        atoms, terms = parameters["atoms"], parameters["terms"]
+        rows = parameters["coefficients"] * spread[:n, None] / period
+        return [
+            f"{name} = {right_side(atoms, terms, row, names, centre, spread, offset)}"
+            for name, row, offset in zip(left, rows, offsets[:n], strict=True)
+        ]

@@ -1,0 +1,176 @@
+"""A recurrent model with hidden states: linear, plus a small smooth network."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from dynsrm.arrays import Array
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.trajectories import Trajectories, stretches
+from dynsrm.errors import FitError
+from dynsrm.families.base import FreeRunSteps, Parameters, Problem, Recurrent, Runner
+from dynsrm.families.segments import evenly
+from dynsrm.settings import Count, Index, Positive
+from dynsrm.solvers.solution import Solution
+from dynsrm.solvers.subspace import solve_subspace
+
+if TYPE_CHECKING:
+    from dynsrm.solvers.hidden_state import Record
+
+DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
+SEARCH_VALUES = 10_000
+# The sensitivities of all segments are held at once: this many numbers at most.
+MOST_VALUES = 30_000_000
+MOST_PARAMETERS = 3000
+# A sensor saturates if this share of its readings equals the largest, or the smallest.
+SATURATED = 0.01
+
+
+class StateSpace(Recurrent):
+    """The median of `restarts` models with `order` states and `width` units.
+
+    `decay` holds the units' weights back. With `observer`, training corrects the state by the
+    output's error, through a gain of that decay which free runs then drop.
+    """
+
+    family: Literal["state_space"] = "state_space"
+    order: Annotated[Count, Field(le=40)] = 4
+    width: Annotated[Index, Field(le=100)] = 8
+    decay: Positive = 10.0
+    observer: Positive | None = None
+    restarts: Annotated[Count, Field(le=200)] = 3
+    iterations: Annotated[Count, Field(le=100_000)] = 150
+    free_run_steps: FreeRunSteps = None
+
+    quiet: ClassVar[tuple[str, ...]] = ("width", "iterations")
+
+    def import_solver(self, samples: Samples) -> None:
+        from dynsrm.solvers.hidden_state import Network, Record, tune_filter
+
+        network = Network.linear(np.zeros((1, 2)), np.zeros((1, 2)), np.zeros((1, 1)))
+        tune_filter(
+            network,
+            Record(
+                np.zeros((2, 1)),
+                np.zeros((2, 0)),
+                np.array([0, 2]),
+                np.zeros((2, 1)),
+                False,
+                np.zeros(1),
+            ),
+        )
+
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
+        n, m = data.states.shape[1], data.inputs.shape[1]
+        size = (self.order + self.width + n) * (self.order + m + 1) + self.order * (self.width + n)
+        if size > MOST_PARAMETERS:
+            raise FitError(
+                f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
+            )
+        search = self._record(data, feedthrough, SEARCH_VALUES // n)
+        whole = self._record(data, feedthrough, MOST_VALUES // (size * n))
+        members = [self._member(data, search, whole, problem.rng) for _ in range(self.restarts)]
+        sound = [member for member in members if member]
+        if not sound:
+            raise FitError("all its restarts diverged.")
+        parameters = {
+            name: np.array([member.value[name] for member in sound]) for name in sound[0].value
+        }
+        parameters["limits"] = np.clip(whole.limits, -1e300, 1e300)
+        return sorted(sound, key=lambda member: member.objective)[len(sound) // 2].holding(
+            parameters
+        )
+
+    def _member(
+        self, data: Trajectories, search: "Record", whole: "Record", rng: np.random.Generator
+    ) -> Solution[Parameters] | None:
+        """One restart. Its start and its decays vary, so that the members' errors differ."""
+        from dynsrm.solvers.hidden_state import Network, train, tune_filter
+
+        n, m = data.states.shape[1], data.inputs.shape[1]
+        longest = min((data.typical_length - 1) // 4, data.transitions // (8 * (n + 2 * m)))
+        if longest < 1:
+            raise FitError("the trajectories are too short to reveal hidden states.")
+        window = min(round(max(3 * self.order / n, 6) * 2 ** rng.uniform(-0.5, 1.5)), longest)
+        decay, factor = self.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
+        priors = (decay, self.observer and self.observer * factor)
+        signals = (data.states, np.nan_to_num(data.inputs), data.age)
+        transition, output, states = solve_subspace(
+            *signals, self.order, window, search.feedthrough
+        )
+        linear = train(
+            Network.linear(transition, output, states(search.firsts)), search, *priors, 40
+        )
+        if np.isinf(linear.objective):
+            return None
+        first = linear.value.whitened(search).with_units(self.width, rng)
+        solution = train(first, search, *priors, self.iterations)
+        record = search
+        if np.isinf(solution.objective):
+            return None
+        if len(whole.firsts) > len(search.firsts):
+            # Go on with all the segments. The linear model's states give them their starts.
+            rows = np.append(stretches(search.firsts, np.diff(search.edges)), whole.firsts)
+            design, seen = np.column_stack([states(rows), np.ones(len(rows))]), len(search.measured)
+            change = np.linalg.lstsq(design[:seen], solution.value.run(search)[1], rcond=1e-8)[0]
+            network = replace(solution.value, starts=design[seen:] @ change)
+            polished = train(network, whole, *priors, max(self.iterations // 12, 5))
+            if polished.objective < 10 * solution.objective:
+                solution, record = polished, whole
+        prior, noise = tune_filter(solution.value, record)
+        return solution.holding({"members": solution.value.theta, "priors": prior, "noises": noise})
+
+    def _record(self, data: Trajectories, feedthrough: bool, most_rows: int) -> "Record":
+        """Segments of about equal length from all over the data."""
+        from dynsrm.solvers.hidden_state import Record
+
+        steps = self.free_run_steps or (DRIVEN_STEPS if data.signals.inputs else UNDRIVEN_STEPS)
+        firsts, lengths = data.pieces
+        lengths = lengths - (feedthrough & np.isnan(data.inputs[firsts + lengths - 1]).any(axis=1))
+        cuts = [
+            first + np.linspace(0, length, max(1, round(length / steps)) + 1).astype(int)
+            for first, length in zip(firsts, lengths, strict=True)
+        ]
+        firsts, lengths = (
+            np.concatenate([c[:-1] for c in cuts]),
+            np.concatenate([np.diff(c) for c in cuts]),
+        )
+        chosen = evenly(np.arange(len(firsts)), round(most_rows / lengths.mean()))
+        runs = data.windows(firsts[chosen], lengths[chosen])
+        limits = np.array([np.nanmin(data.states, axis=0), np.nanmax(data.states, axis=0)])
+        counts = (data.states == limits[:, None]).sum(axis=1)
+        saturated = counts > max(SATURATED * len(data.states), 3)
+        limits = np.where(saturated, limits, [[-np.inf], [np.inf]])
+        edges = np.append(runs.starts, len(runs.states))
+        return Record(
+            runs.states, np.nan_to_num(runs.inputs), edges, limits, feedthrough, firsts[chosen]
+        )
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
+        from dynsrm.solvers.recurrence import track
+
+        members = list(
+            zip(parameters["members"], parameters["priors"], parameters["noises"], strict=True)
+        )
+
+        def run(runs: Trajectories, known: int) -> Array:
+            # A row goes on from the last if that had all its inputs and, until `known`, its states.
+            usable = (runs.measured | (runs.time >= known)) & np.isfinite(runs.inputs).all(axis=1)
+            fresh, rows = (runs.time == 0) | ~np.roll(usable, 1), np.arange(len(usable))
+            ages = np.where(runs.time >= known, known, rows - np.maximum.accumulate(fresh * rows))
+            data = (
+                parameters["limits"],
+                np.array(runs.states),
+                np.nan_to_num(runs.inputs),
+                ages,
+                known,
+            )
+            outputs = np.array(
+                [track(theta, self.width, *filtering, *data) for theta, *filtering in members]
+            )
+            return np.median(np.where(np.isnan(outputs), np.inf, outputs), axis=0)
+
+        return run

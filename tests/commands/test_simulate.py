@@ -1,0 +1,58 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dynsrm import cli, load
+from dynsrm.api import identify_source
+from dynsrm.sources import parse_source
+from tests.project import ROOT
+
+TANK = pd.read_csv(ROOT / "examples" / "tank.csv")
+
+
+@pytest.fixture
+def simulate(tmp_path, monkeypatch):
+    keys = {
+        "file": "tank.csv",
+        "states": "level",
+        "inputs": "pump",
+        "time": "time",
+        "trajectory": "run",
+    }
+    source = parse_source(keys).located(ROOT / "examples")
+    identify_source(source, classes=[{"family": "linear"}]).model.save(tmp_path / "model.nc")
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, output="out.csv"):
+        table.to_csv("new.csv", index=False)
+        monkeypatch.setattr(
+            sys, "argv", ["dynsrm", "simulate", "model.nc", "new.csv", "-o", output]
+        )
+        cli.main()
+        return pd.read_csv(output)
+
+    return run
+
+
+def test_columns_are_matched_by_name_and_only_the_start_is_read(simulate):
+    table = TANK[:50].iloc[:, ::-1].copy()
+    table.loc[table["time [s]"] > 2, "level [cm]"] = np.nan
+    table["run"] = table["run"].map({1: "=1+1", 2: "b"})
+    out, model = simulate(table), load("model.nc")
+    levels, pumps = (
+        TANK[name][:50].to_numpy().reshape(2, 25, 1) for name in ("level [cm]", "pump [V]")
+    )
+    assert out["level"].to_numpy() == pytest.approx(model.simulate(levels[:, :2], pumps).ravel())
+    assert out["level_half_width"][2:25].to_numpy() == pytest.approx(model.tube()[:, 0])
+    assert out["run"][0] == "'=1+1"
+
+
+def test_another_period_and_overwriting_the_input_are_refused(simulate):
+    with pytest.raises(SystemExit, match="sampling period 4 s, but the model has 2 s"):
+        simulate(TANK[TANK["time [s]"] % 4 == 0])
+    with pytest.raises(SystemExit, match="another name"):
+        simulate(TANK, "new.csv")
+    with pytest.raises(SystemExit, match='no column "pump"'):
+        simulate(TANK.drop(columns="pump [V]"))

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dynsrm.model import Model, load
     from dynsrm.result import Result
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "Model", "Result", "identify", "load"]
 
 # Imported on first use: every job imports this package, and start-up outweighs most solvers.

@@ -137,7 +137,7 @@ class _Default:
                 "decay": 3,
             }
             entry["iterations"] = self.by_effort(40, 120, 500)
-            plans = [(3, None), (5, None)][: self.by_effort(1, 2, 2)]
+            plans = [(hidden, None) for hidden in self.by_effort([3], [3, 5], [3, 5])]
         for hidden, observer in plans:
             # An observer lets a model without inputs lean on the measurements, and it never won.
             observer = observer if self.sizes.inputs else None

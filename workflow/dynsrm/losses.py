@@ -11,12 +11,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from dynsrm.arrays import Array
+from dynsrm.devices import library
 from dynsrm.settings import Positive, Real, Settings, pick
 from dynsrm.solvers.lp_prox import lp_norm, lp_prox
 
 
 def _length(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("...j,...j->...", vectors, vectors))[..., None]
+    return library(vectors).einsum("...j,...j->...", vectors, vectors)[..., None] ** 0.5
 
 
 class Loss(Settings):
@@ -38,7 +39,10 @@ class Loss(Settings):
 
     @abstractmethod
     def reweighting(self, residuals: Array, floor: float) -> Array:
-        """Weights w with gradient = w·residual, for residuals longer than `floor`."""
+        """Weights w with gradient = w·residual, for residuals longer than `floor`.
+
+        The residuals may be a tensor.
+        """
 
     @abstractmethod
     def lipschitz(self, outputs: int, state_bound: float) -> float:
@@ -68,7 +72,7 @@ class Euclidean(Loss):
         return 1 / max(1.0, float(_length(slopes).max())), np.zeros(len(slopes))
 
     def reweighting(self, residuals: Array, floor: float) -> Array:
-        return 1 / np.maximum(_length(residuals), floor)
+        return 1 / _length(residuals).clip(min=floor)
 
     def lipschitz(self, outputs: int, state_bound: float) -> float:
         return 1.0
@@ -91,7 +95,7 @@ class Lp(Loss):
         return 1 / max(1.0, float(lp_norm(slopes, dual).max())), np.zeros(len(slopes))
 
     def reweighting(self, residuals: Array, floor: float) -> Array:
-        sizes = np.maximum(np.abs(residuals), floor)
+        sizes = abs(residuals).clip(min=floor)
         norms = lp_norm(sizes, self.p)[..., None]
         return (sizes / norms) ** (self.p - 2) / norms
 
@@ -107,7 +111,7 @@ class Huber(Loss):
     per_coordinate: bool = False
 
     def _sizes(self, residuals: Array) -> Array:
-        return np.abs(residuals) if self.per_coordinate else _length(residuals)
+        return abs(residuals) if self.per_coordinate else _length(residuals)
 
     def __call__(self, residuals: Array) -> Array:
         sizes = self._sizes(residuals)
@@ -123,7 +127,7 @@ class Huber(Loss):
         return factor, ((factor * slopes) ** 2).sum(axis=-1) / 2
 
     def reweighting(self, residuals: Array, floor: float) -> Array:
-        return self.threshold / np.maximum(self._sizes(residuals), self.threshold)
+        return self.threshold / self._sizes(residuals).clip(min=self.threshold)
 
     def lipschitz(self, outputs: int, state_bound: float) -> float:
         slope = self.threshold * (math.sqrt(outputs) if self.per_coordinate else 1)
@@ -152,7 +156,7 @@ class Squared(Loss):
         return 1.0, self(slopes) / 4
 
     def reweighting(self, residuals: Array, floor: float) -> Array:
-        return np.full((*residuals.shape[:-1], 1), 2.0)
+        return library(residuals).full_like(residuals[..., :1], 2.0)
 
     def lipschitz(self, outputs: int, state_bound: float) -> float:
         return 4 * state_bound

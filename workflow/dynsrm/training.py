@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from dynsrm.devices import DeviceChoice
 from dynsrm.losses import AnyLoss, Euclidean
 from dynsrm.settings import Count, Index, Positive, Settings
 
@@ -15,5 +16,6 @@ class Training(Settings):
     state_bound: Positive | None = None
     loss: AnyLoss = Euclidean()
     feedthrough: bool = False
+    device: DeviceChoice = "auto"
     warmup: Count | None = None
     horizon: Annotated[Count, Field(le=1_000_000)] | None = None

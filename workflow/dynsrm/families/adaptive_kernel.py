@@ -8,7 +8,7 @@ from pydantic import Field
 
 from dynsrm.arrays import Array, blocks
 from dynsrm.data.samples import Samples
-from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import compress
 from dynsrm.solvers.gaussian import gaussian_kernel
@@ -36,6 +36,13 @@ class AdaptiveKernel(ModelClass):
     search_samples: Annotated[Count, Field(le=5000)] = 500
 
     quiet: ClassVar[tuple[str, ...]] = ("midpoint", "search_samples")
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        fitted = min(samples, MOST_SAMPLES) * CENTRES
+        operations = FINAL_STEPS * min(samples, self.search_samples) ** 3 + 3 * fitted * CENTRES
+        return Cost(
+            states * (operations + 50 * samples * CENTRES), 5 * fitted + 6 * self.search_samples**2
+        )
 
     def import_solver(self, samples: Samples) -> None:
         import dynsrm.solvers.marginal_likelihood  # noqa: F401

@@ -13,6 +13,7 @@ from dynsrm.bounds.rademacher import Ball
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.devices import Device
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Settings
 from dynsrm.solvers.solution import Solution
@@ -34,6 +35,16 @@ class Problem:
     loss: Loss
     rng: np.random.Generator
     scaling: Scaling
+    device: Device
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A fit's rough size: its arithmetic, the numbers it holds, and whether a GPU would pay."""
+
+    operations: float
+    values: float
+    gpu: bool = False
 
 
 class ModelClass(Settings):
@@ -60,6 +71,12 @@ class ModelClass(Settings):
     @abstractmethod
     def predictor(self, parameters: Parameters) -> Predictor:
         """The map from (samples, features) to (samples, states)."""
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        """By default, that of an iterative linear regression."""
+        return Cost(
+            samples * features * (features + 500 * states), 2 * samples * (features + 6 * states)
+        )
 
     def import_solver(self, samples: Samples) -> None:
         """Load the libraries that only `fit` needs, so that its time is the solver's alone."""

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from dynsrm.bounds.rademacher import KernelBall, linear_ball
 from dynsrm.data.scaling import Centring
 from dynsrm.errors import FitError
-from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
 from dynsrm.link_settings import Linked
 from dynsrm.settings import Count, Integer, NonNegative, Positive
 from dynsrm.solvers.glmtron import Schedule, paper_step, safe_step, solve_glmtron
@@ -53,6 +53,13 @@ class Glm(Linked, ModelClass):
         if self.schedule == "fast" and not self.least_slope:
             raise ValueError("`schedule: fast` has a step of 0 for the ReLU. Use `relu` or `safe`.")
         return self
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        passes = self.iterations or ITERATIONS if self.method == "glmtron" else 50
+        return Cost(
+            4 * passes * samples * features * states,
+            5 * states * features**2 * (self.method != "glmtron"),
+        )
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples

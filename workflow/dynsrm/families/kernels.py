@@ -10,9 +10,10 @@ from dynsrm.arrays import Array, blocks
 from dynsrm.bounds.rademacher import KernelBall
 from dynsrm.data.samples import Samples
 from dynsrm.errors import FitError
-from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
 from dynsrm.settings import Count, NonNegative, Positive
 from dynsrm.solvers.gaussian import gaussian_kernel
+from dynsrm.solvers.norm_constrained import RELATIVE_GAP
 from dynsrm.solvers.smallest_norm import solve_smallest_norm
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
@@ -22,6 +23,9 @@ SRM_TOLERANCE = 0.004
 # Up to this many samples a class is solved over the whole span of the data.
 EXACT_SAMPLES = 2500
 CENTRES = 1000
+HELD_VALUES = 30_000_000
+GPU_VALUES = 500_000_000
+SUBSAMPLE_GAP = 0.01
 
 Tolerance = Annotated[NonNegative, Field(lt=1)]
 
@@ -46,27 +50,70 @@ class KernelClass(ModelClass):
     def import_solver(self, samples: Samples) -> None:
         import dynsrm.solvers.kernel_basis  # noqa: F401
 
+    def _centres(self, samples: int) -> int:
+        return min(self.centres or (samples if samples <= EXACT_SAMPLES else CENTRES), samples)
+
+    def _held(self, samples: int) -> int:
+        """How many samples' basis is held in memory. The others are streamed."""
+        return min(samples, max(HELD_VALUES // self._centres(samples), 4 * self._centres(samples)))
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        centres, held = self._centres(samples), self._held(samples)
+        operations = held * centres * (5 * centres + 500 * states) + 1000 * samples * centres
+        values = held * centres + 20 * centres**2 + samples * (features + 4 * states)
+        return Cost(operations, values, gpu=samples * centres >= GPU_VALUES)
+
     def fit(self, problem: Problem) -> Solution[Parameters]:
         from dynsrm.solvers.kernel_basis import kernel_basis
+        from dynsrm.solvers.streamed import Stream, solve_streamed
 
-        samples = problem.samples
-        count = len(samples.rows)
-        most = self.centres or (count if count <= EXACT_SAMPLES else CENTRES)
-        candidates = np.sort(problem.rng.permutation(count)[: max(EXACT_SAMPLES, 2 * most)])
-        basis = kernel_basis(self.kernel, samples.features, candidates, most)
+        samples, loss = problem.samples, problem.loss
+        count, most = len(samples.rows), self._centres(len(samples.rows))
+        held = problem.rng.permutation(count)[: self._held(count)]
+        points, targets, weights = (
+            samples.features[held],
+            samples.targets[held],
+            samples.weights[held],
+        )
+        candidates = np.arange(min(max(EXACT_SAMPLES, 2 * most), len(held)))
+        basis = kernel_basis(self.kernel, points, candidates, most)
         if not np.isfinite(basis.factor).all():
             raise FitError("the kernel overflows on these signals. Set `scale: true`.")
-        spectrum = diagonalise(basis.values, samples.weights)
-        solution = solve_smallest_norm(
-            spectrum, samples.targets, problem.loss, self.norm, self.tolerance or 0.0
+        spectrum = diagonalise(basis.values, weights / weights.sum())
+        # A subsample's optimum is only a start, and needs no proof.
+        accuracy = RELATIVE_GAP if len(held) == count else SUBSAMPLE_GAP
+        solved = solve_smallest_norm(
+            spectrum, targets, loss, self.norm, self.tolerance or 0.0, accuracy
         )
-        coefficients = solution.value.coefficients
-        parameters = {
-            "centres": basis.centres,
-            "expansion": basis.expansion(spectrum.rotation @ coefficients),
-            "norms": np.linalg.norm(coefficients, axis=0),
-        }
-        return solution.holding(parameters)
+        solution, expansion = (
+            solved.holding(solved.value.coefficients),
+            basis.expansion(spectrum.rotation),
+        )
+        if len(held) < count:
+            residuals = spectrum.basis @ solution.value - targets
+            floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300
+            curvature = diagonalise(
+                spectrum.basis, spectrum.weights * loss.reweighting(residuals, floor).max(axis=1)
+            )
+            radius = np.linalg.norm(solution.value, axis=0).max() if self.tolerance else self.norm
+            stream = Stream(
+                self.kernel,
+                samples.features,
+                samples.targets,
+                samples.weights,
+                basis.centres,
+                expansion,
+            )
+            solution = solve_streamed(
+                stream, loss, radius or 1e-300, solution.value, curvature, floor, problem.device
+            )
+        return solution.holding(
+            {
+                "centres": basis.centres,
+                "expansion": expansion @ solution.value,
+                "norms": np.linalg.norm(solution.value, axis=0),
+            }
+        )
 
     def predictor(self, parameters: Parameters) -> Predictor:
         centres, expansion = parameters["centres"], parameters["expansion"]
@@ -100,9 +147,9 @@ class PolynomialKernel(KernelClass):
 
     def _power(self, products: Array) -> Array:
         products += self.offset
-        power = products.copy()
+        power = products
         for _ in range(self.degree - 1):
-            power *= products
+            power = power * products
         return power
 
     def kernel(self, left: Array, right: Array) -> Array:

@@ -1,22 +1,21 @@
 """ReLU networks, with a cap on each layer's Frobenius norm."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from dynsrm.arrays import Array
+from dynsrm.arrays import Array, blocks
 from dynsrm.bounds.rademacher import NetworkBall
 from dynsrm.data.samples import Samples
-from dynsrm.families.base import ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
 from dynsrm.settings import Count, Positive
 from dynsrm.solvers.solution import Solution
 
 # Second-order steps cost samples × (first layer's weights)². Past these, Adam is the quicker.
 SECOND_ORDER_WEIGHTS = 2500
 SECOND_ORDER_WORK = 2e10
+GPU_OPERATIONS = 3e11
 
 
 class ReluNet(ModelClass):
@@ -28,24 +27,38 @@ class ReluNet(ModelClass):
     width: Annotated[Count, Field(le=4096)] = 32
     norm: Positive = 100.0
 
+    def _second_order(self, samples: int, features: int) -> bool:
+        weights = self.width * (features + 1)
+        small = weights <= SECOND_ORDER_WEIGHTS and samples * weights**2 <= SECOND_ORDER_WORK
+        return self.depth == 2 and small
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        weights = self.width * (features + states + self.width * max(self.depth - 2, 0))
+        if self._second_order(samples, features):
+            return Cost(50 * samples * weights**2, 4 * weights**2 + 6 * samples * self.width)
+        operations = 6 * weights * max(4000 * min(samples, 1024), 20 * samples) + 1e4 * samples
+        return Cost(
+            operations, 10 * weights + 2 * samples * features, gpu=operations >= GPU_OPERATIONS
+        )
+
     def import_solver(self, samples: Samples) -> None:
-        self._solver(samples)
-
-    def _solver(self, samples: Samples) -> Callable[..., Solution[list[Array]]]:
-        weights = self.width * (samples.width + 1)
-        work = len(samples.rows) * weights**2
-        if self.depth == 2 and weights <= SECOND_ORDER_WEIGHTS and work <= SECOND_ORDER_WORK:
-            from dynsrm.solvers.two_layer import solve_two_layer
-
-            return partial(solve_two_layer, width=self.width)
-        from dynsrm.solvers.first_order import solve_first_order
-
-        return partial(solve_first_order, widths=[self.width] * (self.depth - 1))
+        if self._second_order(len(samples.rows), samples.width):
+            import dynsrm.solvers.two_layer
+        else:
+            import dynsrm.solvers.first_order  # noqa: F401
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
         data = (samples.features, samples.targets, samples.weights, problem.loss)
-        solution = self._solver(samples)(*data, cap=self.norm, rng=problem.rng)
+        if self._second_order(*samples.features.shape):
+            from dynsrm.solvers.two_layer import solve_two_layer
+
+            solution = solve_two_layer(*data, self.width, self.norm, problem.rng)
+        else:
+            from dynsrm.solvers.first_order import solve_first_order
+
+            hidden = [self.width] * (self.depth - 1)
+            solution = solve_first_order(*data, hidden, self.norm, problem.rng, problem.device)
         return solution.holding({f"layer{i}": layer for i, layer in enumerate(solution.value)})
 
     def _layers(self, parameters: Parameters) -> list[Array]:
@@ -59,7 +72,9 @@ class ReluNet(ModelClass):
                 values = (np.maximum(values, 0) if index else values) @ weights + bias
             return values
 
-        return predict
+        return lambda features: np.concatenate(
+            [predict(features[p]) for p in blocks(len(features), self.width)]
+        )
 
     def ball(self, parameters: Parameters) -> NetworkBall:
         layers = self._layers(parameters)

@@ -9,9 +9,23 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.trajectories import Signals
 from dynsrm.errors import FitError
-from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.base import (
+    Cost,
+    FreeRunSteps,
+    ModelClass,
+    Parameters,
+    Predictor,
+    Problem,
+    Runner,
+)
 from dynsrm.families.segments import evenly, lengthening_segments
-from dynsrm.families.term_library import ANGLES, candidate_terms, expansion_runner, right_side
+from dynsrm.families.term_library import (
+    ANGLES,
+    candidate_terms,
+    count_monomials,
+    expansion_runner,
+    right_side,
+)
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import Criterion
 from dynsrm.solvers.solution import Solution
@@ -41,6 +55,10 @@ class Sparse(ModelClass):
 
     def _lags(self, lags: Lags) -> Lags:
         return Lags() if self.form == "field" else lags
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        terms = min(count_monomials(features, self.degree), 3000)
+        return Cost(10 * min(samples, MAP_SAMPLES) * terms**2 + 1e10 * states, 5e7)
 
     def import_solver(self, samples: Samples) -> None:
         from dynsrm.solvers.sparse_fit import Expansion

@@ -10,7 +10,7 @@ from dynsrm.arrays import Array
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.errors import FitError
-from dynsrm.families.base import FreeRunSteps, Parameters, Problem, Recurrent, Runner
+from dynsrm.families.base import Cost, FreeRunSteps, Parameters, Problem, Recurrent, Runner
 from dynsrm.families.segments import evenly
 from dynsrm.settings import Count, Index, Positive
 from dynsrm.solvers.solution import Solution
@@ -46,6 +46,17 @@ class StateSpace(Recurrent):
 
     quiet: ClassVar[tuple[str, ...]] = ("width", "iterations")
 
+    def _size(self, states: int, inputs: int) -> int:
+        return (self.order + self.width + states) * (self.order + inputs + 1) + self.order * (
+            self.width + states
+        )
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        size = self._size(states, max(features // self.history - states, 0))
+        values = min(samples * states * size, MOST_VALUES)
+        searched = min(samples * states, SEARCH_VALUES) * size
+        return Cost(self.restarts * self.iterations * size * (searched + values / 12), 2 * values)
+
     def import_solver(self, samples: Samples) -> None:
         from dynsrm.solvers.hidden_state import Network, Record, tune_filter
 
@@ -65,7 +76,7 @@ class StateSpace(Recurrent):
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
         n, m = data.states.shape[1], data.inputs.shape[1]
-        size = (self.order + self.width + n) * (self.order + m + 1) + self.order * (self.width + n)
+        size = self._size(n, m)
         if size > MOST_PARAMETERS:
             raise FitError(
                 f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dynsrm.arrays import Array
+from dynsrm.devices import library
 
 TINY = 1e-300
 ACCURACY = 1e-11
@@ -13,13 +14,13 @@ MOST_STEPS = 60
 
 def lp_norm(vectors: Array, p: float) -> Array:
     """‖v‖ₚ over the last axis, without overflow for large p."""
-    sizes = np.abs(vectors)
+    sizes = abs(vectors)
     if p == 1:
-        return sizes.sum(axis=-1)
-    peak = sizes.max(axis=-1)
+        return sizes.sum(-1)
+    peak = library(sizes).amax(sizes, -1)
     if math.isinf(p):
         return peak
-    return peak * ((sizes / np.maximum(peak, TINY)[..., None]) ** p).sum(axis=-1) ** (1 / p)
+    return peak * ((sizes / peak.clip(min=TINY)[..., None]) ** p).sum(-1) ** (1 / p)
 
 
 def lp_prox(points: Array, step: float, p: float) -> Array:

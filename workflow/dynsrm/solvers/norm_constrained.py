@@ -42,11 +42,13 @@ def solve_norm_constrained(
     radius: float,
     start: Iterate | None = None,
     enough: float = 0.0,
+    accuracy: float = RELATIVE_GAP,
 ) -> Solution[Iterate]:
     """Minimise the weighted mean of loss(basis·w − y) subject to ‖wⱼ‖ ≤ radius for each output j.
 
-    `targets` is (samples, outputs), and `radius` may be infinite. A gap below `enough` ends the
-    search early. The residual is split off, so the loss enters through its proximal map alone.
+    `targets` is (samples, outputs), and `radius` may be infinite. It ends at a gap of `enough`,
+    or of `accuracy` times the objective.
+    The residual is split off, so the loss enters through its proximal map alone.
     """
     basis, weights = spectrum.basis, spectrum.weights
     zero_error = float(weights @ loss(targets))
@@ -92,7 +94,7 @@ def solve_norm_constrained(
             candidate = intercept - slope * radius if math.isfinite(radius) else intercept
             if candidate > bound:
                 bound, line = candidate, (intercept, slope)
-        solved = objective - bound <= max(RELATIVE_GAP * objective, enough)
+        solved = objective - bound <= max(accuracy * objective, enough)
         if solved:
             break
         if step <= ADAPT_UNTIL:

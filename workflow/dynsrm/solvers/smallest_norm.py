@@ -6,7 +6,7 @@ import numpy as np
 
 from dynsrm.arrays import Array
 from dynsrm.losses import Loss
-from dynsrm.solvers.norm_constrained import Iterate, solve_norm_constrained
+from dynsrm.solvers.norm_constrained import RELATIVE_GAP, Iterate, solve_norm_constrained
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import Spectrum
 
@@ -16,7 +16,12 @@ MOST_RADII = 100
 
 
 def solve_smallest_norm(
-    spectrum: Spectrum, targets: Array, loss: Loss, cap: float, tolerance: float
+    spectrum: Spectrum,
+    targets: Array,
+    loss: Loss,
+    cap: float,
+    tolerance: float,
+    accuracy: float = RELATIVE_GAP,
 ) -> Solution[Iterate]:
     """Minimise maxⱼ ‖wⱼ‖ subject to error ≤ optimum + tolerance·(error of predicting zero).
 
@@ -26,7 +31,9 @@ def solve_smallest_norm(
     """
     zero_error = float(spectrum.weights @ loss(targets))
     excess = tolerance * zero_error
-    best = solve_norm_constrained(spectrum, targets, loss, cap, enough=MARGIN * excess)
+    best = solve_norm_constrained(
+        spectrum, targets, loss, cap, enough=MARGIN * excess, accuracy=accuracy
+    )
     if excess == 0:
         return best
     optimum = best.objective - (best.gap or 0.0)

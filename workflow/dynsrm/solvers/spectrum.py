@@ -24,7 +24,7 @@ class Spectrum:
 
 
 def diagonalise(features: Array, weights: Array) -> Spectrum:
-    """The spectrum of (samples, p) `features`, which are overwritten. `weights` sum to 1."""
+    """The spectrum of (samples, p) `features`, which are overwritten."""
     count, width = features.shape
     moments = np.zeros((width, width))
     for rows in blocks(count, width, cells=2**21):

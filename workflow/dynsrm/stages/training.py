@@ -1,5 +1,6 @@
 """Fitting one class. Nothing here ever receives test data."""
 
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,11 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.devices import Device, acquire
 from dynsrm.dynamics import Dynamics
 from dynsrm.errors import FitError
 from dynsrm.families import AnyClass
-from dynsrm.families.base import Problem
+from dynsrm.families.base import Cost, Problem
 from dynsrm.model import Model, load
 from dynsrm.settings import Record, random_stream
 from dynsrm.solvers.solution import Solution
@@ -24,6 +26,8 @@ from dynsrm.stages.validation import Validation, validate, validation_rows
 from dynsrm.training import Training
 
 SINGLE_THREAD_SAMPLES = 20_000
+MOST_VALUES = 2_000_000_000
+LIBRARIES = ("dynsrm", "numpy", "scipy", "numba", "torch")
 
 
 class Task(Record):
@@ -32,6 +36,17 @@ class Task(Record):
     model_class: AnyClass
     training: Training
     validated: bool
+
+    def cost(self, sizes: Sizes) -> Cost:
+        features = Lags(self.model_class.history, self.training.feedthrough).count(
+            sizes.states, sizes.inputs
+        )
+        return self.model_class.cost(sizes.transitions, features, sizes.states)
+
+    def wants_gpu(self, sizes: Sizes) -> bool:
+        return self.training.device == "cuda" or (
+            self.training.device == "auto" and self.cost(sizes).gpu
+        )
 
     def fitted_part(self, train: Trajectories) -> Trajectories:
         return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
@@ -46,6 +61,8 @@ class Outcome(Record):
     gap: float | None = None
     train_error: float | None = None
     validation: Validation | None = None
+    # The device and the libraries that made the fit.
+    made_with: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -78,12 +95,20 @@ def train_class(task: Task, train: Trajectories) -> Candidate:
 
 def _train(task: Task, train: Trajectories) -> Candidate:
     model_class, training = task.model_class, task.training
+    sizes = Sizes.of(train)
+    if (cost := task.cost(sizes)).values > MOST_VALUES:
+        raise FitError(
+            f"it would hold {8e-9 * cost.values:,.0f} GB, past the limit of "
+            f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
+            "data with `every`."
+        )
     part = task.fitted_part(train)
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
     scaling = Scaling.of(part, model_class.centring) if model_class.scale else Scaling.none(part)
-    solution, seconds = _solve(task, samples, scaling)
+    with acquire(training.device, cost.gpu) as device:
+        solution, seconds = _solve(task, samples, scaling, device)
 
     dynamics = Dynamics(
         model_class,
@@ -96,7 +121,6 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     train_error = float(samples.weights @ dynamics.losses(samples, training.loss))
     if not np.isfinite(train_error):
         raise FitError("its predictions overflow on the training data.")
-    sizes = Sizes.of(train)
     known = max(sizes.warmup(training.warmup), model_class.history)
     model = Model(dynamics, train.signals, Region.of(part), known)
     validation = None
@@ -111,11 +135,15 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         gap=solution.gap,
         train_error=train_error,
         validation=validation,
+        made_with={"device": device.name or "cpu", "python": sys.version.split()[0]}
+        | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
     )
     return Candidate(outcome, model)
 
 
-def _solve(task: Task, samples: Samples, scaling: Scaling) -> tuple[Solution, float]:
+def _solve(
+    task: Task, samples: Samples, scaling: Scaling, device: Device
+) -> tuple[Solution, float]:
     model_class = task.model_class
     problem = Problem(
         samples if scaling.is_identity else Samples(scaling.apply(samples.data), samples.lags),
@@ -123,6 +151,7 @@ def _solve(task: Task, samples: Samples, scaling: Scaling) -> tuple[Solution, fl
         # Seeded by the class's own settings, so that its place in the list changes nothing.
         random_stream(task.training.seed, model_class.model_dump_json()),
         scaling,
+        device,
     )
     model_class.import_solver(samples)
     # On small matrices, NumPy's and SciPy's pools of threads only spin against each other.

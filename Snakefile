@@ -35,7 +35,7 @@ console = Console(plans.main.values())
 wildcard_constraints:
     experiment=NAME,
     key="[0-9a-f]+",
-    model_class="[^/]+",
+    stage="classes|refits",
 
 
 onstart:

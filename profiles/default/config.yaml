@@ -6,3 +6,6 @@ rerun-incomplete: true
 nolock: true
 # The jobs are small and alike: solving an integer program to order them costs more than it saves.
 scheduler: greedy
+# A crashed or killed job runs again, and one experiment's failure does not stop the others.
+retries: 2
+keep-going: true

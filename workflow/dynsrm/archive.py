@@ -20,15 +20,18 @@ END = "complete"
 @contextmanager
 def create(path: Path | str, content: str, description: str) -> Iterator[netCDF4.Dataset]:
     """A new file. The classic format has no HDF5 beneath it, whose locks fail on NFS."""
-    with (
-        atomic(Path(path).absolute()) as temporary,
-        netCDF4.Dataset(temporary, "w", format="NETCDF3_64BIT_OFFSET") as file,
-    ):
-        file.set_fill_off()
-        file.setncatts(
-            {"dynsrm": content, "format_version": FORMAT_VERSION, "description": description}
-        )
-        yield file
+    try:
+        with (
+            atomic(Path(path).absolute()) as temporary,
+            netCDF4.Dataset(temporary, "w", format="NETCDF3_64BIT_OFFSET") as file,
+        ):
+            file.set_fill_off()
+            file.setncatts(
+                {"dynsrm": content, "format_version": FORMAT_VERSION, "description": description}
+            )
+            yield file
+    except RuntimeError as error:
+        raise OSError(f"{path} cannot be written: {error}. Is the disk full?") from None
 
 
 def store(file: netCDF4.Dataset, arrays: Mapping[str, tuple[tuple[str, ...], Array]]) -> None:

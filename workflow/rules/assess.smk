@@ -10,6 +10,9 @@ rule score_classes:
         f"{LOGS}/score_classes/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
     params:
         script=plans.script("score_classes"),
         settings=plans.study,
@@ -30,6 +33,9 @@ rule certify_model:
         f"{LOGS}/certify_model/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
     params:
         script=plans.script("certify_model"),
         settings=lambda wildcards: plans.of(wildcards).experiment.model_dump_json(),

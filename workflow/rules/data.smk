@@ -8,6 +8,9 @@ checkpoint prepare_data:
         f"{LOGS}/prepare_data/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.data_request(wildcards, "data").megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.data_request(wildcards, "data").minutes(attempt),
     params:
         script=plans.script("prepare_data"),
         settings=lambda wildcards: plans.data_job(wildcards, "data"),
@@ -25,6 +28,13 @@ rule prepare_test_data:
         f"{LOGS}/prepare_test_data/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.data_request(wildcards, "test_data").megabytes(
+            attempt
+        ),
+        runtime=lambda wildcards, attempt: plans.data_request(wildcards, "test_data").minutes(
+            attempt
+        ),
     params:
         script=plans.script("prepare_test_data"),
         settings=lambda wildcards: plans.data_job(wildcards, "test_data"),

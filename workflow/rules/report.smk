@@ -8,6 +8,9 @@ rule draw_figures:
         f"{LOGS}/draw_figures/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
     params:
         script=plans.script("draw_figures"),
         settings=plans.study,
@@ -23,6 +26,7 @@ rule summarise_sweep:
         directory(f"{STORE}/reports/{{key}}/sweep"),
     log:
         f"{LOGS}/summarise_sweep/{{key}}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     params:
@@ -43,9 +47,12 @@ rule write_report:
         f"{LOGS}/write_report/{{key}}.log",
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
     params:
         script=plans.script("write_report"),
-        settings=plans.page_job,
+        settings=lambda wildcards: plans.of(wildcards).page_job.model_dump_json(),
     shell:
         RUN
 

@@ -1,18 +1,32 @@
 rule train_class:
-    """Fit one class. No rule of this file has test data among its inputs."""
+    """Fit one class, or refit the winner. No rule of this file has test data among its inputs."""
     input:
         train=f"{STORE}/data/{{key}}/train.nc",
     output:
-        fit=f"{STORE}/classes/{{key}}/{{model_class}}/fit.json",
+        fit=f"{STORE}/{{stage}}/{{key}}/{{model_class}}/fit.json",
     log:
-        f"{LOGS}/train_class/{{key}}/{{model_class}}.log",
+        f"{LOGS}/{{stage}}/{{key}}/{{model_class}}.log",
+    wildcard_constraints:
+        model_class="[^/]+-[0-9a-f]+",
     conda:
         ENVIRONMENT
+    threads: lambda wildcards: plans.request(wildcards).threads
+    resources:
+        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
     params:
         script=plans.script("train_class"),
-        settings=lambda wildcards: plans.task(wildcards),
+        settings=lambda wildcards: plans.task(wildcards).model_dump_json(),
     shell:
         RUN
+
+
+# A rule of its own, so that a cluster's profile can send it to the GPU partition.
+use rule train_class as train_class_on_gpu with:
+    wildcard_constraints:
+        model_class=r"[^/]+\.gpu",
+    conda:
+        str(ROOT / "envs" / "cuda.yaml")
 
 
 checkpoint rank_classes:
@@ -24,6 +38,7 @@ checkpoint rank_classes:
         ranking=f"{STORE}/rankings/{{key}}/ranking.json",
     log:
         f"{LOGS}/rank_classes/{{key}}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     params:
@@ -31,15 +46,3 @@ checkpoint rank_classes:
         settings=plans.study,
     shell:
         RUN
-
-
-# Validation's winner is fitted to all the training data. SRM's is fitted to a part of them, and
-# its errors on the rest shape the claims.
-use rule train_class as refit_winner with:
-    output:
-        fit=f"{STORE}/refits/{{key}}/{{model_class}}/fit.json",
-    log:
-        f"{LOGS}/refit_winner/{{key}}/{{model_class}}.log",
-    params:
-        script=plans.script("train_class"),
-        settings=lambda wildcards: plans.task(wildcards, refit=True),

@@ -11,4 +11,4 @@ from dynsrm.report.page import write_report
 with job(PageJob) as (settings, (folder, *inputs)), atomic(folder) as temporary:
     figures = [path for drawn in filter(Path.is_dir, inputs) for path in drawn.rglob("*.png")]
     result = read_result(settings.study, list(filter(Path.is_file, inputs)))
-    write_report(result, settings.name, figures, temporary)
+    write_report(result, settings.name, figures, temporary, settings.sources)

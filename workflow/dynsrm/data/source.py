@@ -63,6 +63,10 @@ class Source(Settings):
         """The user's files whose contents decide the trajectories."""
         return []
 
+    def estimated_values(self) -> float:
+        """Roughly how many numbers loading takes, before it is done."""
+        return sum(path.stat().st_size for path in self.files()) / 4
+
     def shares_rows_with(self, other: "Source") -> Path | None:
         """A file of which both sources read the same rows."""
         return None

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from dynsrm.errors import InputError
 from dynsrm.pipeline.jobs import ERROR_MARK
 from dynsrm.pipeline.plan import RESULTS, Plan
 
@@ -25,9 +24,7 @@ class Console:
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(
-                f"Another run is writing to {RESULTS.absolute()}. Wait for it to end."
-            ) from None
+            sys.exit(f"{ERROR_MARK}another run is writing to {RESULTS.absolute()}. Wait for it.")
 
     def print_rankings(self) -> None:
         for plan in self.plans:

@@ -20,5 +20,5 @@ def job(kind: type[S]) -> Iterator[tuple[S, list[Path]]]:
     """The settings on standard input, which has no length limit, and the arguments as paths."""
     try:
         yield kind.model_validate_json(sys.stdin.buffer.read()), [Path(a) for a in sys.argv[1:]]
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"{ERROR_MARK}{error}")

@@ -11,6 +11,7 @@ from dynsrm.experiment import Experiment
 from dynsrm.hierarchy import hierarchy
 from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.fingerprints import PACKAGE, code, contents, fingerprint
+from dynsrm.pipeline.report_jobs import PageJob
 from dynsrm.stages.learning import first_task, second_task
 from dynsrm.stages.training import Task
 
@@ -63,7 +64,13 @@ class Plan:
     @cached_property
     def report_key(self) -> str:
         programs = map(self._code, ("draw_figures", "summarise_sweep", "write_report"))
-        return fingerprint(self.result_key, *(plan.result_key for plan in self.repeats), *programs)
+        repeats = (plan.result_key for plan in self.repeats)
+        return fingerprint(self.result_key, self.page_job, *repeats, *programs)
+
+    @property
+    def page_job(self) -> PageJob:
+        sources = self.experiment.model_dump(mode="json", include={"data", "test_data"})
+        return PageJob(name=self.name, study=self.experiment.study, sources=sources)
 
     @cached_property
     def repeats(self) -> list["Plan"]:
@@ -108,14 +115,16 @@ class Plan:
 
     @cached_property
     def tasks(self) -> dict[str, Task]:
-        """Each class's first fit, by its folder's name. Without `classes` this needs `sizes`."""
-        classes = self.experiment.classes or hierarchy(self.experiment, self.sizes)
+        """Each class's first fit, by its folder's name."""
+        classes = hierarchy(self.experiment, self.sizes)
         tasks = (first_task(model_class, self.experiment) for model_class in classes)
         return {self._folder(task): task for task in tasks}
 
     def _folder(self, task: Task) -> str:
         slug = re.sub(r"[^A-Za-z0-9_.=+-]", "-", task.model_class.label)[:100]
-        return f"{slug}-{fingerprint(task, self._code('train_class', type(task.model_class)))}"
+        key = fingerprint(task, self._code("train_class", type(task.model_class)))
+        # The ending picks the rule, and so a cluster's partition.
+        return f"{slug}-{key}{'.gpu' * task.wants_gpu(self.sizes)}"
 
     def fit(self, folder: str, stage: str = "classes") -> str:
         return self.path(stage, self.data_key, folder, "fit.json")

@@ -9,10 +9,13 @@ from typing import Any
 
 from dynsrm.errors import InputError
 from dynsrm.experiment import Experiment
+from dynsrm.families.base import Cost
 from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.pipeline.publishing import renewal
-from dynsrm.pipeline.report_jobs import PageJob, SweepJob
+from dynsrm.pipeline.report_jobs import SweepJob
+from dynsrm.pipeline.resources import Request
 from dynsrm.stages.selection import Ranking
+from dynsrm.stages.training import Task
 
 CHANGED = (
     "is not part of this config any more: the config, the data or the code changed while the "
@@ -59,26 +62,25 @@ class Plans:
     def study(self, wildcards: Any) -> str:
         return self.of(wildcards).experiment.study.model_dump_json()
 
-    def task(self, wildcards: Any, refit: bool = False) -> str:
-        return self.of(wildcards).task(wildcards.model_class, refit).model_dump_json()
+    def task(self, wildcards: Any) -> Task:
+        return self.of(wildcards).task(wildcards.model_class, refit=wildcards.stage == "refits")
 
     def data_job(self, wildcards: Any, key: str) -> str:
         plan = self.of(wildcards)
         return plan.data_job(getattr(plan.experiment, key)).model_dump_json()
 
     def fits(self, wildcards: Any) -> list[str]:
-        """Each class's first fit. The default hierarchy has to wait for the data."""
+        """Each class's first fit. The default hierarchy and the resources wait for the data."""
         plan = self.of(wildcards)
-        if plan.experiment.classes is None:
-            self.checkpoints.prepare_data.get(experiment=plan.name, key=plan.data_key)
+        self.checkpoints.prepare_data.get(experiment=plan.name, key=plan.data_key)
         return [plan.fit(folder) for folder in plan.tasks]
 
     def learned(self, wildcards: Any) -> list[str]:
         """The ranking, the winner's second fit, and all first fits."""
-        plan = self.of(wildcards)
+        plan, fits = self.of(wildcards), self.fits(wildcards)
         self.checkpoints.rank_classes.get(experiment=plan.name, key=plan.ranking_key)
         winner = Ranking.model_validate_json(Path(plan.ranking).read_bytes()).winner
-        return [plan.ranking, plan.fit(list(plan.tasks)[winner], "refits"), *self.fits(wildcards)]
+        return [plan.ranking, plan.fit(list(plan.tasks)[winner], "refits"), *fits]
 
     def result(self, wildcards: Any) -> list[str]:
         """The data, the test scores, the certificate, and what was learned."""
@@ -104,9 +106,18 @@ class Plans:
         seeds = [repeat.seed for repeat in sweep.repeats]
         return SweepJob(key=sweep.key, sizes=sweep.sizes, seeds=seeds).model_dump_json()
 
-    def page_job(self, wildcards: Any) -> str:
+    def request(self, wildcards: Any) -> Request:
+        """For a job that follows the data's."""
         plan = self.of(wildcards)
-        return PageJob(name=plan.name, study=plan.experiment.study).model_dump_json()
+        if not Path(plan.sizes_file).exists():
+            return Request(Cost(0, 0), 0)
+        return Request.of(
+            plan.sizes, self.task(wildcards) if wildcards.get("model_class") else None
+        )
+
+    def data_request(self, wildcards: Any, key: str) -> Request:
+        values = getattr(self.of(wildcards).experiment, key).estimated_values()
+        return Request(Cost(2e4 * values, 0), values)
 
     def published(self, wildcards: Any) -> dict[str, list[str]]:
         """The stored files that get fixed names."""

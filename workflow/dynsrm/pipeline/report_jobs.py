@@ -1,5 +1,7 @@
 """The settings of the jobs that write for people."""
 
+from typing import Any
+
 from dynsrm.settings import Record
 from dynsrm.study import Study
 
@@ -7,6 +9,7 @@ from dynsrm.study import Study
 class PageJob(Record):
     name: str
     study: Study
+    sources: dict[str, Any]
 
 
 class SweepJob(Record):

@@ -1,6 +1,7 @@
 """The files that a person reads: the tables, and one self-contained page."""
 
 import base64
+import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,11 +26,23 @@ TITLES = {
 }
 
 
-def write_report(result: Result, name: str, figures: Sequence[Path], folder: Path) -> None:
+def write_report(
+    result: Result,
+    name: str,
+    figures: Sequence[Path],
+    folder: Path,
+    sources: dict[str, Any] | None = None,
+) -> None:
+    """`sources` holds the settings of `data` and `test_data`, where there was a config."""
     certificate = result.certified.certificate
     write_text(folder / "summary.csv", result.summary.to_csv(index=False))
     write_text(folder / "certificates.json", certificate.claims_json())
     write_text(folder / "ranking.txt", repr(result))
+    provenance = {
+        "settings": result.study.study.model_dump(mode="json") | (sources or {}),
+        "made_with": result.learned.final.outcome.made_with,
+    }
+    write_text(folder / "provenance.json", json.dumps(provenance, indent=2) + "\n")
     if certificate.glm:
         write_text(folder / "glm.json", certificate.glm.model_dump_json(indent=1))
     write_text(folder / "report.html", _page(result, name, figures))

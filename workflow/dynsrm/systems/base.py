@@ -43,6 +43,9 @@ class System(Source):
         `rng` differs between training and test data. What they share must come from `seed`.
         """
 
+    def estimated_values(self) -> float:
+        return self.trajectories * (self.steps + 1) * 6
+
     def origin(self, seed: int) -> Origin:
         noisy = self.noise > 0
         return Origin(declared=self.independent, simulated=True, unbounded=noisy, noisy=noisy)

@@ -63,6 +63,9 @@ class GlmSystem(Linked, System):
     def _size(self) -> int:
         return len(self.theta) if self.theta is not None else self.dimension or DIMENSION
 
+    def estimated_values(self) -> float:
+        return self.trajectories * (self.steps + 1) * (self._size + self.inputs)
+
     def matrix(self, seed: int) -> Array:
         """Θ, then the inputs' columns."""
         rng, size = random_stream(seed, "system"), self._size

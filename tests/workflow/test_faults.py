@@ -1,0 +1,56 @@
+import os
+import signal
+import subprocess
+import time
+
+import pandas as pd
+
+from tests.project import SMALL, Project
+
+EXPERIMENT = SMALL | {
+    "classes": [
+        {"family": "gaussian_kernel", "gamma": [0.01, 0.1, 1, 5]},
+        {"family": "linear", "history": 9},
+    ]
+}
+
+
+def test_a_killed_run_resumes_and_a_second_run_is_refused(tmp_path):
+    project = Project(tmp_path / "killed")
+    project.configure(EXPERIMENT)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    run = subprocess.Popen(project.command(), cwd=project.folder, start_new_session=True, **quiet)
+    try:
+        while run.poll() is None and len(project.fits()) < 4:
+            time.sleep(0.02)
+        os.killpg(run.pid, signal.SIGSTOP)
+        assert "another run is writing" in project.run(succeed=False).output
+    finally:
+        os.killpg(run.pid, signal.SIGKILL)
+        run.wait()
+    oldest = min(project.fits().items(), key=lambda fit: fit[1])
+    assert oldest in project.run().fits().items()
+    pd.testing.assert_frame_equal(
+        project.summary, Project(tmp_path / "calm").run(EXPERIMENT).summary
+    )
+    assert project.summary["status"][4].startswith("failed")
+
+
+def test_a_crash_is_retried_and_a_full_disk_is_not_cached(tmp_path):
+    project = Project(tmp_path, own_code=True)
+    script = project.root / "workflow" / "scripts" / "train_class.py"
+    faults = """
+import os, resource
+if os.path.exists("crash"):
+    os.remove("crash")
+    os.abort()
+if os.path.exists("full"):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+"""
+    script.write_text(faults + script.read_text())
+    experiment = SMALL | {"classes": [{"family": "gaussian_kernel"}]}
+    (tmp_path / "full").touch()
+    assert not project.run(experiment, succeed=False).fits()
+    assert "File too large" in "".join(project.output.splitlines()[-6:])
+    (tmp_path / "full").rename(tmp_path / "crash")
+    assert project.run().summary["status"].tolist() == ["optimal"]

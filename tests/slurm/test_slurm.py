@@ -35,7 +35,8 @@ def cluster(monkeypatch):
 
 def jobs():
     """The id, the partition, the GPUs, the megabytes and the rule of each job so far."""
-    command = ["squeue", "--noheader", "--states=all", "--sort=i", "--format=%i|%P|%b|%m|%k"]
+    columns = "--Format=JobID:|,Partition:|,tres-per-job:|,MinMemory:|,Comment:|"
+    command = ["squeue", "--noheader", "--states=all", "--sort=i", columns]
     return [line.split("|") for line in subprocess.check_output(command, text=True).splitlines()]
 
 

@@ -122,6 +122,9 @@ class _Default:
         n, short = self.sizes.states, self.sizes.transitions < SHORT_RECORD
         if not self.long or self.sizes.transitions < 150 or n > 6 or self.sizes.inputs > 20:
             return
+        # Several states without inputs are served better by the other families.
+        if n > 1 and not self.sizes.inputs:
+            return
         plans: list[tuple[int, int | None]]
         if short:
             entry: dict[str, Any] = {
@@ -136,7 +139,7 @@ class _Default:
                 "restarts": self.by_effort(1, 1, 3),
                 "decay": 3,
             }
-            entry["iterations"] = self.by_effort(40, 120, 500)
+            entry["iterations"] = self.by_effort(40, 120, 300)
             plans = [(hidden, None) for hidden in self.by_effort([3], [3, 5], [3, 5])]
         for hidden, observer in plans:
             # An observer lets a model without inputs lean on the measurements, and it never won.

@@ -26,6 +26,7 @@ MOST_VALUES = 30_000_000
 MOST_PARAMETERS = 3000
 # A sensor saturates if this share of its readings equals the largest, or the smallest.
 SATURATED = 0.01
+UNOBSERVED_STEPS = 10
 
 
 class StateSpace(Recurrent):
@@ -119,6 +120,10 @@ class StateSpace(Recurrent):
             return None
         first = linear.value.whitened(search).with_units(self.width, rng)
         solution = train(first, search, *priors, self.iterations)
+        if self.observer and np.isfinite(solution.objective):
+            # The gain hides a slow drift, which a few steps without it remove.
+            priors = (decay, None)
+            solution = train(solution.value, search, *priors, UNOBSERVED_STEPS)
         record = search
         if np.isinf(solution.objective):
             return None

@@ -47,6 +47,7 @@ onsuccess:
 
 
 onerror:
+    console.print_rankings()
     console.print_errors()
 
 

@@ -59,6 +59,10 @@ SAVED = {
     "empty rows": CSV.replace("\n1.0,", "\n\n,,,\n1.0,"),
     "capitals and units": CSV.replace("t,run,pump,level", "T (s), Run, PUMP [V], Level [cm]"),
     "a row of units": CSV.replace("level\n", "level\ns,-,V,cm\n"),
+    "three header rows": CSV.replace("level\n", "level\ns,-,l/min,cm\nSmp,Smp,Avg,Avg\n"),
+    "labels like comments": TABLE.assign(run=TABLE["run"].map({7: "#A", 3: "B"}))[
+        ["run", "t", "pump", "level"]
+    ].to_csv(index=False),
     "index column": TABLE.to_csv(),
     "interleaved": TABLE.sort_values("t", kind="stable").to_csv(index=False),
     "ISO dates": dated("%Y-%m-%dT%H:%M:%S.%fZ"),
@@ -178,6 +182,8 @@ def test_many_files_come_in_natural_order_and_share_one_period(tmp_path):
         ("t,x,x\n0,1,2\n1,2,3\n", "both called"),
         ("t y x\n0 1 2\n1 2\n2 3 4\n3 4 5\n4 5 6\n", "a cell is missing"),
         ("t,level\n0,1\n1,2\n", 'no column "x"'),
+        ("t,x\n" + "".join(f"{i},5\n" for i in range(1500)) + '1500,"1,100"\n', "two ways"),
+        ("name,t,x\na,0,1\nb,1,2\nTotal,2,3\n", "footer"),
         ("", "no table of numbers"),
     ],
 )
@@ -218,3 +224,38 @@ def test_test_data_cannot_be_the_training_rows(tmp_path):
     }
     with pytest.raises(InputError, match="share rows"):
         parse_experiment(given, tmp_path, "a")
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "values"),
+    [
+        ("v;x\n3,5;999\n3,6;1.000\n", 1, [999, 1000]),
+        ('v,x\n0.30,"1,200"\n0.40,"1,300"\n', 1, [1200, 1300]),
+        ("Log of pump test\n1,500\n2,501\n", 0, [1, 2]),
+        (",0\n0,4\n1,5\n", 1, [4, 5]),
+        ("time,101\n2024-01-01,4\n2024-01-02,5\n", 1, [4, 5]),
+    ],
+)
+def test_the_rest_of_the_file_settles_a_doubtful_cell(tmp_path, content, column, values):
+    assert text(tmp_path, content, states=column).states[:, 0].tolist() == values
+
+
+def test_coarse_stamps_of_a_steady_clock_are_not_gaps(tmp_path):
+    data = text(
+        tmp_path,
+        "t,x\n" + "".join(f"{i / 700:.3f},{i}\n" for i in range(300)),
+        states="x",
+        time="t",
+    )
+    assert data.cuts == 0
+    assert data.signals.period == pytest.approx(1 / 700, rel=0.01)
+
+
+def test_three_axes_follow_time_axis_and_an_input_may_be_one_row_short(tmp_path):
+    batch = np.arange(120.0).reshape(3, 20, 2)
+    savemat(tmp_path / "trials.mat", {"Y": batch.transpose(1, 2, 0)})
+    with pytest.raises(InputError, match="time_axis"):
+        load(tmp_path / "trials.mat")
+    assert np.array_equal(load(tmp_path / "trials.mat", time_axis=0).states, batch.reshape(60, 2))
+    savemat(tmp_path / "short.mat", {"u": np.arange(9.0), "y": np.arange(10.0)})
+    assert load(tmp_path / "short.mat", states="y", inputs=0).transitions == 9

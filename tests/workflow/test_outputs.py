@@ -48,3 +48,12 @@ def test_bad_data_end_the_run_with_the_cure(tmp_path):
     project = Project(tmp_path).run(SMALL | {"state_bound": 1}, succeed=False)
     assert "physical limit" in "".join(project.output.splitlines()[-6:])
     assert "Traceback" not in project.output
+
+
+def test_a_run_never_overwrites_its_own_data(tmp_path):
+    project = Project(tmp_path)
+    (project.results / "data").mkdir(parents=True)
+    (project.results / "data" / "train.nc").write_text("mine")
+    project.run({"data": {"file": "results/trial/data/train.nc"}}, succeed=False)
+    assert "this run overwrites" in project.output
+    assert (project.results / "data" / "train.nc").read_text() == "mine"

@@ -29,7 +29,13 @@ def _workflow_folder() -> Path:
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
     keys = (*READING, *SIMULATING, "states", "inputs")
-    return {key: value for key in keys if (value := getattr(arguments, key, None)) is not None}
+    return {key: _position(v) for key in keys if (v := getattr(arguments, key, None)) is not None}
+
+
+def _position(given: str | list[str]) -> Any:
+    if isinstance(given, list):
+        return [_position(item) for item in given]
+    return int(given) if given.isdecimal() else given
 
 
 def _init(arguments: argparse.Namespace) -> None:
@@ -65,10 +71,10 @@ def _simulate(arguments: argparse.Namespace) -> None:
     if output and output.resolve() in (arguments.file.resolve(), arguments.model.resolve()):
         raise InputError(f"{output} is also read by this command. Give another name to -o.")
     frame, cautions = simulate_file(load(arguments.model), arguments.file, _given(arguments))
-    if output:
-        write_text(output, frame.to_csv(index=False))
+    if output and (output.is_file() or not output.exists()):
+        write_text(output.resolve(), frame.to_csv(index=False))
     else:
-        frame.to_csv(sys.stdout, index=False)
+        frame.to_csv(output or sys.stdout, index=False)
     for caution in cautions:
         print(f"dynsrm: {caution}", file=sys.stderr)
     if any(isinstance(caution, DivergenceWarning) for caution in cautions):

@@ -149,7 +149,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
 
 

@@ -9,6 +9,7 @@ from dynsrm.readers import roles
 from dynsrm.readers.formats import read_table
 from dynsrm.readers.settings import Reading
 from dynsrm.readers.table import Table, split_unit
+from dynsrm.readers.variables import SeveralArrays
 
 OPTIONS = """\
       # rows: [0, {rows}]  # data rows to use: from 0, the end excluded
@@ -30,9 +31,16 @@ def _name(table: Table, index: int) -> str | int:
 
 
 def starter_config(path: Path, reading: Reading) -> str:
-    table = read_table(path, reading)
+    try:
+        table = read_table(path, reading)
+    except SeveralArrays as error:
+        if not error.largest:
+            raise
+        return f"# {_yaml(str(error))}\n" + starter_config(
+            path, reading.model_copy(update={"variable": error.largest})
+        )
     time = table.defaults.get("time", roles.time_column(table))
-    trajectory = next(iter(roles.named_like(table, roles.TRAJECTORY)), None)
+    trajectory = roles.trajectory_column(table)
     signals = [index for index in roles.signal_columns(table) if index not in (time, trajectory)]
     inputs = table.defaults.get(
         "inputs", [i for i in roles.named_like(table, roles.INPUT) if i in signals]

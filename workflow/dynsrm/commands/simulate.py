@@ -73,7 +73,7 @@ def simulate_file(
 def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
     """The trajectory and time columns: as given, as in training, or as their names suggest."""
     guesses = {
-        "trajectory": next(iter(roles.named_like(table, roles.TRAJECTORY)), None),
+        "trajectory": roles.trajectory_column(table),
         "time": roles.time_column(table),
     }
     used = [
@@ -102,6 +102,11 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
         raise InputError(
             f"{table.path}, {table.row(rows[runs.starts[short.argmax()]])}: a run starts here, and "
             f"needs {model.history} rows with all of {', '.join(model.signals.states)} measured."
+        )
+    if (known == runs.lengths).all():
+        raise InputError(
+            f"{table.path}: the first {model.warmup} measured rows start a run, which leaves "
+            "nothing to predict. Add rows with inputs, and leave their states empty."
         )
     predicted = runs.states.copy()
     for count in np.unique(known):

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ class Plans:
         self.python = "python" if isolated else sys.executable
         scripts = root / "workflow" / "scripts"
         self.main = {name: Plan(name, settings, scripts) for name, settings in experiments.items()}
+        for plan in self.main.values():
+            _refuse_results_as_data(plan, self.main)
         self._renewals = {
             name: renewal(plan.report_key, RESULTS / name) for name, plan in self.main.items()
         }
@@ -127,3 +129,14 @@ class Plans:
             "folders": plan.reported("figures", "sweep", "pages"),
             "renewal": self._renewals[plan.name],
         }
+
+
+def _refuse_results_as_data(plan: Plan, names: Iterable[str]) -> None:
+    sources = filter(None, (plan.experiment.data, plan.experiment.test_data))
+    folders = {(RESULTS / name).resolve() for name in names}
+    for path in (path for source in sources for path in source.files()):
+        if folders & set(path.resolve().parents):
+            raise InputError(
+                f"experiments.{plan.name} reads {path}, in a folder that this run overwrites. Copy "
+                "the file out of it, or rename the experiment."
+            )

@@ -14,6 +14,7 @@ MISSING = ("", "nan", "-nan", "na", "null", "#n/a")
 NUMBER = re.compile(
     r"[-+−]?(\d+[.,]?\d*|[.,]\d+|\d+(,\d{3})+\.\d+|\d+(\.\d{3})+,\d+)([eEdD][-+]?\d+)?"
 )
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 CLOCK = re.compile(r"\d+:\d\d(:\d\d)?([.,]\d+)?")
 
 
@@ -23,7 +24,7 @@ def _text(column: Array) -> "pd.Series[str]":
 
 def numbers(table: Table, index: int, decimal: str | None = None) -> Array:
     """A column as floats, with NaN for missing values."""
-    column = table.columns[index]
+    column, decimal = table.columns[index], decimal or table.defaults.get("decimal")
     if column.dtype.kind in "fiub":
         values = column.astype(float, copy=False)
     elif column.dtype.kind in "OUS":
@@ -54,7 +55,10 @@ def _from_text(table: Table, index: int, decimal: str | None) -> Array:
         grouped = text.str.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?")
         text = text.mask(grouped, text.str.replace(".", "")).str.replace(",", ".")
     elif commas.any():
-        if text.str.contains(".", regex=False).any() or could_be_thousands(list(text[:1000])):
+        unclear = text[commas].str.fullmatch(GROUPED.pattern).all()
+        if text.str.contains(".", regex=False).any() or (
+            unclear and (~commas & (text != "nan")).any()
+        ):
             row = int(commas.argmax())
             cure = 'Say which mark is the decimal one, with `decimal: ","` or `decimal: "."`.'
             raise table.fault(row, index, f'"{typed[row]}" can be read in two ways. {cure}')
@@ -67,11 +71,11 @@ def _from_text(table: Table, index: int, decimal: str | None) -> Array:
     return text.to_numpy(dtype=object).astype(float)
 
 
-def could_be_thousands(cells: list[str]) -> bool:
-    """Whether `1,234` might be a whole number: all commas fit that, and some numbers have none."""
-    commas = [cell for cell in cells if "," in cell]
-    grouped = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
-    return bool(commas) and grouped and any(re.fullmatch(r"[-+]?\d{1,3}", cell) for cell in cells)
+def decimal_mark(cells: list[str]) -> str | None:
+    """The one mark that these numbers show to be decimal. `1,234` and `1.234` show nothing."""
+    clear = (cell for cell in cells if NUMBER.fullmatch(cell) and not GROUPED.fullmatch(cell))
+    marks = {found[-1] for cell in clear if (found := re.findall("[.,]", cell))}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def labels(table: Table, index: int) -> tuple[Array, Array]:
@@ -120,7 +124,10 @@ def _forms(example: str) -> list[str]:
         return ["ISO8601"]
     with warnings.catch_warnings(action="ignore"):
         orders = (False,) if re.match(r"\d{4}", example) else (False, True)
-        guesses = {guess_datetime_format(example, dayfirst=dayfirst) for dayfirst in orders}
+        guesses = {
+            guess_datetime_format(example.replace("PM", "AM"), dayfirst=dayfirst)
+            for dayfirst in orders
+        }
     return sorted(guess for guess in guesses if guess) or ["ISO8601"]
 
 

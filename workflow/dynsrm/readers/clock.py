@@ -33,7 +33,11 @@ def check_time(
     if not len(steps):
         return None, after
     median = float(np.quantile(steps, 0.5, method="lower"))
-    ordinary = (steps >= SHORTEST * median) & (steps <= LONGEST * median * (1 + 1e-9))
+    ordinary = (steps >= SHORTEST * median * (1 - 1e-9)) & (steps <= LONGEST * median * (1 + 1e-9))
+    # Coarse stamps of a steady clock take two step sizes, and never stray from a straight line.
+    steady = np.ptp(np.cumsum(steps - steps.mean())) <= 1.5 * steps.min()
+    if steady and (~ordinary).sum() >= max(10, len(steps) / 10):
+        return float(f"{steps.mean():.6g}"), after[:0]
 
     # Jitter averages out over a trajectory. Another sampling period does not.
     owners = owner[after]

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from dynsrm.errors import InputError
-from dynsrm.readers.cells import MISSING, NUMBER, could_be_thousands
+from dynsrm.readers.cells import MISSING, NUMBER, decimal_mark
 from dynsrm.readers.layout import COMMENT, SAMPLE_LINES, Layout, body, find_layout, trimmed
-from dynsrm.readers.table import Table
+from dynsrm.readers.table import Table, split_unit
 
 # Bytes that are not UTF-8 stay visible and distinct, and the numbers are read all the same.
 TEXT = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
@@ -31,7 +32,7 @@ def _split(line: str, separator: str) -> list[str]:
     )
 
 
-def _separator(lines: Sequence[str], decimal: str | None) -> str:
+def _separator(lines: Sequence[str], wanted: Sequence[str], decimal: str | None) -> str:
     """A tab, a semicolon or a bar is taken at its word. Commas and spaces have other uses."""
     data = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)]
     data = data[-min(50, len(data) // 2 + 1) :]
@@ -46,7 +47,8 @@ def _separator(lines: Sequence[str], decimal: str | None) -> str:
     # Under a single name, `1,5` is one number.
     header = next((line for line in reversed(lines) if re.match(r'"?[^\W\d]', line)), ",")
     pairs = all(NUMBER.fullmatch(line.strip()) for line in data)
-    if pairs and (decimal == "," or "," not in header):
+    name = split_unit(header.strip().strip('"'))[0]
+    if pairs and (decimal == "," or ("," not in name and (" " not in name or name in wanted))):
         return ";"
     return "," if readable(",") >= readable(SPACES) else SPACES
 
@@ -60,15 +62,11 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
         raise InputError(
             f"{path} has a line of over {LONGEST_LINE:,} characters. Time must run down the rows."
         )
-    separator = _separator(lines, decimal)
+    separator = _separator(lines, wanted, decimal)
     rows = [_split(line, separator) for line in lines]
     layout = find_layout(path, rows, wanted)
-    cells = [row[i] for row in body(rows) for i in layout.numeric if i < len(row)]
-    commas = any("," in cell for cell in cells) and not any("." in cell for cell in cells)
-    unclear = any(
-        could_be_thousands([r[i] for r in rows[layout.start :] if i < len(r)])
-        for i in layout.numeric
-    )
+    cells = [row[i] for row in rows[layout.start :] for i in layout.numeric if i < len(row)]
+    decimal = decimal or decimal_mark(cells)
     widest = max(
         len(layout.headings), *(line.count(separator) + 1 for line in lines[layout.start :])
     )
@@ -83,7 +81,7 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
             skipinitialspace=separator != "\t",
             keep_default_na=False,
             na_values=[""],
-            decimal=decimal or ("," if commas and not unclear else "."),
+            decimal=decimal or ".",
             low_memory=False,
             encoding=TEXT["encoding"],
             encoding_errors=TEXT["errors"],
@@ -91,9 +89,9 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
     except pd.errors.ParserError as error:
         problem = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"{path}: {problem}. Give every line the same columns.") from None
-    table = _table(path, frame, layout)
+    table = replace(_table(path, frame, layout), defaults={"decimal": decimal})
     # Between spaces an empty cell leaves no trace, and would shift the cells after it.
-    if separator == SPACES and (short := np.flatnonzero(pd.isna(table.columns[-1][:-1]))).size:
+    if separator == SPACES and (short := np.flatnonzero(pd.isna(table.columns[-1]))).size:
         raise InputError(
             f"{path}, {table.row(short[0])}: a cell is missing. Write NaN for a missing value."
         )
@@ -126,10 +124,23 @@ def _table(path: Path, frame: pd.DataFrame, layout: Layout) -> Table:
     empty = np.logical_and.reduce(blank)
     if columns[0].dtype == object:
         first = pd.Series(columns[0]).astype(str)
-        empty |= first.str.match(COMMENT.pattern, na=False).to_numpy()
-        empty |= (first.str.strip() == "").to_numpy() & np.all(blank[1:], axis=0)
+        alone = np.all(blank[1:], axis=0)
+        # `#A` beside other cells is a label or a fault, not a comment.
+        empty |= first.str.match(r"\s*(?:##?|%|//)(?:\s|$)", na=False).to_numpy()
+        empty |= (
+            first.str.match(COMMENT.pattern, na=False).to_numpy()
+            & alone
+            & (len(layout.headings) > 1)
+        )
+        empty |= (first.str.strip() == "").to_numpy() & alone
     kept = np.flatnonzero(~empty) if empty.any() else slice(None)
     width, lines = len(layout.headings), layout.start + 1 + np.arange(len(frame))
+    holes = np.flatnonzero(blank[0][: np.flatnonzero(~empty).max(initial=0)])
+    if width == 1 and len(holes):
+        raise InputError(
+            f"{path}, line {lines[holes[0]]}: in a single column, an empty line may be a missing "
+            "value. Remove it, or write NaN."
+        )
     for missing in blank[width:]:
         if (extra := ~missing & ~empty).any():
             raise InputError(
@@ -137,14 +148,11 @@ def _table(path: Path, frame: pd.DataFrame, layout: Layout) -> Table:
                 "columns. Remove the extra ones, or name their columns."
             )
     table = Table(path, layout.headings, [column[kept] for column in columns[:width]], lines[kept])
-    for index in layout.numeric:
-        last = table.columns[index][-1]
-        if (
-            isinstance(last, str)
-            and re.search(r"[^\W\d]{3}", last)
-            and last.strip().lower() not in MISSING
-        ):
+    for index, column in enumerate(table.columns):
+        last = column[-1].strip().lower() if len(column) and isinstance(column[-1], str) else ""
+        words = index in layout.numeric and re.search(r"[^\W\d]{3}", last) and last not in MISSING
+        if words or re.fullmatch(r"(grand )?(total|sum|mean|average):?", last):
             raise table.fault(
-                len(table) - 1, index, f'"{last:.40}" is not a number. Remove any footer.'
+                len(table) - 1, index, f'"{column[-1]:.40}" is not a number. Remove any footer.'
             )
     return table

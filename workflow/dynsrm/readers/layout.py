@@ -8,12 +8,14 @@ from pathlib import Path
 
 from dynsrm.errors import InputError
 from dynsrm.readers.cells import MISSING, NUMBER
+from dynsrm.readers.table import split_unit
 
 # How many lines are read to find the layout, and so how many may stand above the data.
 SAMPLE_LINES = 1000
 COMMENT = re.compile(r"\s*(?:#(?!N/A|\d|[A-Z/0]+[!?])|%|//)+\s*")
+DATED = re.compile(r"\d+[-/:.]\d+[-/:.]")
 UNIT = re.compile(
-    r"\[.*\]|\(.*\)|-?|%|°.|[mkµun]?(s|m|V|A|N|Nm|Hz|Pa|W|g|K)(/\w+)?|(rad|deg)(/s)?|rpm|bar"
+    r"\[.*\]|\(.*\)|-?|%|°.|[mckµun]?(s|m|V|A|N|Nm|Hz|Pa|W|g|K|l)(/\w+)?|(rad|deg)(/s)?|rpm|bar"
 )
 
 
@@ -53,18 +55,26 @@ def find_layout(path: Path, rows: Sequence[list[str]], wanted: Sequence[str]) ->
         > len(typical)
     ]
 
+    dated = [
+        c for c in range(width) if all(c < len(row) and DATED.match(row[c]) for row in typical)
+    ]
+
     def count(row: list[str]) -> int:
         return sum(bool(NUMBER.fullmatch(row[column])) for column in numeric if column < len(row))
 
     def is_data(row: list[str]) -> bool:
         cells = (row[column] for column in numeric if column < len(row))
         sound = all(NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in cells)
-        return len(row) >= width and count(row) > 0 and sound and not COMMENT.match(row[0])
+        if len(row) < width or not count(row) or COMMENT.match(row[0]):
+            return False
+        # Names may be numbers: beside `time` above dates, or as pandas writes them by its index.
+        undated = any(row[column][:1].isalpha() for column in dated)
+        return sound and not undated and row != ["", *map(str, range(width - 1))]
 
     start = next((line for line, row in enumerate(rows) if is_data(row)), None)
     if start is None:
         raise InputError(f"{path}: no line is a full row of numbers. Check the separators.")
-    above = [(line, _uncommented(row)) for line, row in enumerate(rows[:start]) if row]
+    above = [(line, _uncommented(row, width)) for line, row in enumerate(rows[:start]) if row]
     wide = [
         (line, row) for line, row in above if len(row) >= width and sum(map(bool, row)) >= width - 1
     ]
@@ -78,11 +88,11 @@ def find_layout(path: Path, rows: Sequence[list[str]], wanted: Sequence[str]) ->
         return _without_header(path, rows, start, numeric, above[-1:], width)
     # Faulty rows between the header and the first sound one are data too, and will be reported.
     first = next(line for line in range(headers[-1][0] + 1, start + 1) if count(rows[line]))
-    return Layout(_headings([row for _, row in headers[-2:]], wanted), first, numeric)
+    return Layout(_headings([row for _, row in headers], wanted), first, numeric)
 
 
-def _uncommented(row: list[str]) -> list[str]:
-    if not (mark := COMMENT.match(row[0])):
+def _uncommented(row: list[str], width: int) -> list[str]:
+    if not (mark := COMMENT.match(row[0])) or (row[0] == "#" and len(row) == width):
         return row
     return [rest, *row[1:]] if (rest := row[0][mark.end() :]) else row[1:]
 
@@ -116,16 +126,20 @@ def _without_header(
 
 
 def _headings(candidates: list[list[str]], wanted: Sequence[str]) -> list[str]:
-    """Of two rows of text, the lower holds the names, or else the units of the names above it."""
-    names, lower = candidates[0], candidates[-1]
+    """The names are the row that has the `wanted` ones, or else the last that is not of units."""
 
-    def has_wanted(row: list[str]) -> bool:
-        return any(name.casefold() == cell.casefold() for name in wanted for cell in row)
+    def are_units(row: list[str]) -> bool:
+        return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row) > len(row)
 
-    units = all(map(UNIT.fullmatch, lower)) or has_wanted(names)
-    if len(candidates) == 2 and units and not has_wanted(lower):
-        pairs = zip(
-            names, [cell.strip("[]()-") for cell in lower] + [""] * len(names), strict=False
-        )
-        lower = [f"{name} [{unit}]" if unit else name for name, unit in pairs]
-    return [name or f"column{index}" for index, name in enumerate(lower)]
+    asked = {name.casefold() for name in wanted}
+    named = [
+        i for i, row in enumerate(candidates) if asked & {split_unit(c)[0].casefold() for c in row}
+    ]
+    above_units = [i - 1 for i, row in enumerate(candidates) if i and are_units(row)]
+    at = (named or above_units or [len(candidates) - 1])[-1]
+    below = candidates[at + 1] if at + 1 < len(candidates) else []
+    units = [cell.strip("[]()-") for cell in below] + [""] * len(candidates[at])
+    return [
+        (name or f"column{index}") + (f" [{units[index]}]" if units[index] else "")
+        for index, name in enumerate(candidates[at])
+    ]

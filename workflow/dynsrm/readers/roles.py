@@ -1,9 +1,9 @@
 """Guessing what a table's columns are, from their names and their values."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from dynsrm.errors import InputError
 from dynsrm.readers import cells
@@ -21,24 +21,41 @@ def named_like(table: Table, pattern: str) -> list[int]:
 
 
 def time_column(table: Table) -> int | None:
-    """The first column with a time's name that mostly rises. `T` may be a temperature."""
+    """Of the columns with a time's name, the evenest. `T` may be a temperature."""
+    evenness = {}
     for index in named_like(table, TIME):
         try:
             steps = np.diff(cells.times(table, index, None, None)[0])
         except InputError:
-            return index
-        if np.mean(steps >= 0) > 0.7 and steps.any():
-            return index
-    return None
+            evenness[index] = 0.5
+            continue
+        if len(steps) and np.mean(steps >= 0) > 0.7 and (steps > 0).any():
+            evenness[index] = float(np.isclose(steps, np.median(steps[steps > 0]), 0.05, 0).mean())
+    return max(evenness, key=lambda index: evenness[index], default=None)
+
+
+def trajectory_column(table: Table) -> int | None:
+    """A column with a run's name, whose labels repeat."""
+    repeating = (
+        i
+        for i in named_like(table, TRAJECTORY)
+        if 2 * len(pd.unique(table.columns[i])) <= len(table)
+    )
+    return next(repeating, None)
 
 
 def signal_columns(table: Table) -> list[int]:
     """The columns of numbers that vary, and are not a mere count of the rows."""
     found = []
     for index in range(len(table.columns)):
-        with suppress(InputError):
+        try:
             values = cells.numbers(table, index)
-            values = values[np.isfinite(values)]
-            if len(values) > len(table) / 2 and np.ptp(values) and (np.diff(values) != 1).any():
-                found.append(index)
+        except InputError:
+            # A stray word does not hide a signal. Reading the file will name it.
+            values = pd.to_numeric(
+                pd.Series(table.columns[index]).astype(str), errors="coerce"
+            ).to_numpy()
+        values = values[np.isfinite(values)]
+        if len(values) > len(table) / 2 and np.ptp(values) and (np.diff(values) != 1).any():
+            found.append(index)
     return [index for index in found if index not in named_like(table, COUNTER)]

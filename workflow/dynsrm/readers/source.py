@@ -1,6 +1,7 @@
 """Users' files as an experiment's source of trajectories."""
 
 import glob
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
@@ -26,7 +27,7 @@ class FileSource(Reading, Source):
     def located(self, folder: Path) -> Self:
         paths: list[Path] = []
         for entry in self.file:
-            pattern = str(Path(entry).expanduser())
+            pattern = os.path.expanduser(entry)  # noqa: PTH111
             names = (
                 [pattern]
                 if (folder / pattern).is_file()

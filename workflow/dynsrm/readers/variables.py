@@ -10,12 +10,21 @@ from typing import Any
 import numpy as np
 
 from dynsrm.arrays import Array
+from dynsrm.data.arrays import with_rows
 from dynsrm.errors import InputError
 from dynsrm.readers.table import Table
 from dynsrm.settings import choices
 
-# netCDF's default fill value is 9.97e36, and a file need not declare it.
+# netCDF's fill value for floats is 9.97e36. It also turns up beside another, declared one.
 FILL = 9.9e36
+
+
+class SeveralArrays(InputError):
+    """It is open which array holds the trajectories."""
+
+    def __init__(self, message: str, largest: str) -> None:
+        super().__init__(message)
+        self.largest = largest
 
 
 def read_matlab(path: Path) -> dict[str, Any]:
@@ -48,8 +57,20 @@ def read_netcdf(
     path: Path, wanted: Sequence[str], variable: str | None, time_axis: int | None
 ) -> Table:
     import xarray as xr
+    from netCDF4 import default_fillvals
 
-    file = xr.load_dataset(path.absolute(), engine="netcdf4", decode_timedelta=False)
+    file = xr.load_dataset(path.absolute(), engine="netcdf4", decode_cf=False)
+    # A file need not declare the default fill value, which marks cells that were never written.
+    for found in file.variables.values():
+        if (
+            found.dtype.kind in "fiu"
+            and found.dtype.itemsize > 1
+            and "missing_value" not in found.attrs
+        ):
+            fill = found.dtype.type(default_fillvals[found.dtype.str[1:]])
+            if (found.values == fill).any():
+                found.attrs.setdefault("_FillValue", fill)
+    file = xr.decode_cf(file, decode_timedelta=False)
     arrays = {}
     for name, found in file.variables.items():
         order = [axis for axis in ("trajectory", "time") if axis in found.dims]
@@ -68,6 +89,8 @@ def read_netcdf(
             else v
             for name, v in arrays.items()
         }
+    if time_axis is None and "time" in file.dims:
+        time_axis = int("trajectory" in file.dims)
     table = array_table(path, arrays, wanted, variable, time_axis)
     return replace(table, headings=[_with_unit(name, _unit(file, name)) for name in table.headings])
 
@@ -118,10 +141,24 @@ def _cells(value: Any) -> list[Array]:
     return {1: [value], 2: [value], 3: list(value)}.get(value.ndim, [])
 
 
+def _batch(path: Path, name: str, value: Any, time_axis: int | None, variable: str | None) -> Any:
+    """Three axes as (trajectories, time, signals). With time first, MATLAB puts the trials last."""
+    if getattr(value, "ndim", 0) != 3:
+        return value
+    if (
+        time_axis is None
+        and value.shape[1] <= value.shape[2] < value.shape[0]
+        and variable in (name, None)
+    ):
+        raise InputError(f'{path}: "{name}" has the shape {value.shape}. Give its `time_axis`.')
+    axis = 1 + (value.shape[2] > value.shape[1]) if time_axis is None else time_axis
+    return value.transpose([(2, 0, 1), (0, 1, 2), (0, 2, 1)][axis])
+
+
 def _time_axis(value: Any, cells: list[Array], given: int | None) -> int:
-    """Of a cell. In a (trajectories, time, signals) array, `given` counts the first axis too."""
+    """Of a cell: the axis whose length varies, or else the longer."""
     if getattr(value, "ndim", 0) == 3:
-        return 0 if given is None else given - 1
+        return 0
     shapes = np.array([cell.shape for cell in cells if cell.ndim == 2] or [(1, 0)])
     varying = np.ptp(shapes, axis=0) > 0
     return given if given is not None else int(np.argmax(varying if varying.any() else shapes[0]))
@@ -138,6 +175,9 @@ def array_table(
 
     A vector's column has its name, and a matrix's are `name[0]`, `name[1]` and so on.
     """
+    arrays = {
+        name: _batch(path, name, value, time_axis, variable) for name, value in arrays.items()
+    }
     signals = {name: cells for name, value in arrays.items() if (cells := _cells(value))}
     main = variable or _main_variable(path, signals, wanted)
     if main not in signals:
@@ -148,7 +188,8 @@ def array_table(
     lengths = [cell.shape[axis if cell.ndim == 2 else 0] for cell in signals[main]]
 
     headings, columns, own = [], [], 0
-    for name in [main, *(name for name in signals if name != main)]:
+    first = [main] if variable or signals[main][0].ndim > 1 else []
+    for name in dict.fromkeys([*first, *signals]):
         matrix = _stacked(signals[name], lengths, axis)
         if matrix is None and name == main:
             raise InputError(
@@ -170,10 +211,13 @@ def _main_variable(path: Path, signals: Mapping[str, list[Array]], wanted: Seque
             if known.casefold() == name.partition("[")[0].casefold():
                 return known
     sizes = {name: sum(cell.size for cell in cells) for name, cells in signals.items()}
+    largest = max(sizes, key=lambda name: sizes[name], default="")
     vectors = all(cell.ndim == 1 for cells in signals.values() for cell in cells)
     if not signals or not (vectors or len(signals) == 1):
-        raise InputError(f"{path} holds the arrays {list(signals)}. Choose one with `variable`.")
-    return max(sizes, key=lambda name: sizes[name])
+        raise SeveralArrays(
+            f"{path} holds the arrays {list(signals)}. Choose one with `variable`.", largest
+        )
+    return largest
 
 
 def _stacked(cells: list[Array], lengths: list[int], axis: int) -> Array | None:
@@ -185,7 +229,9 @@ def _stacked(cells: list[Array], lengths: list[int], axis: int) -> Array | None:
     matrices = []
     for cell, length in zip(cells, lengths, strict=True):
         matrix = cell[:, None] if cell.ndim == 1 else cell.T if axis else cell
-        matrices.append(matrix if len(matrix) == length else matrix.T)
+        matrix = matrix if len(matrix) in (length, length - 1) else matrix.T
+        # The last input acts on nothing, and is often left out.
+        matrices.append(with_rows(matrix, length) if len(matrix) == length - 1 else matrix)
     if [len(m) for m in matrices] != lengths or len({m.shape[1] for m in matrices}) > 1:
         return None
     return np.concatenate(matrices)

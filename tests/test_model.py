@@ -5,6 +5,7 @@ from pathlib import Path
 
 import netCDF4
 import numpy as np
+import pandas as pd
 import pytest
 
 import dynsrm
@@ -138,3 +139,14 @@ def test_a_long_compiled_run_agrees_with_short_ones():
     model = fitted("linear")
     long = model.simulate(STATES[0, :2], inputs)
     assert long[-50:] == pytest.approx(model.simulate(long[-50:-48], inputs[-50:]))
+
+
+def test_data_frames_are_matched_by_name(swings):
+    frames = [pd.DataFrame(states, columns=list("abcd")) for states in swings]
+    mixed = [frame[list("dcba")] if index % 2 else frame for index, frame in enumerate(frames)]
+    plain, shuffled = (
+        dynsrm.identify(f[:71], test_data=f[71:], classes=LINEAR) for f in (frames, mixed)
+    )
+    assert shuffled.summary["test_risk"][0] == plain.summary["test_risk"][0]
+    predicted = plain.model.predict(frames[0].assign(note=1))
+    assert np.array_equal(predicted, plain.model.predict(swings[0]), equal_nan=True)

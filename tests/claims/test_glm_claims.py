@@ -127,3 +127,13 @@ def test_the_isometry_band_holds_for_a_stable_system():
     analysis = run(GlmSystem(rho=0.5)).glm
     assert analysis["isometric"]
     assert analysis["isometry_smallest"] == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(("shape", "noise"), [((1, 400), 10), ((3000, 3), 0.7), ((3000, 2), 0.7)])
+def test_a_noisy_random_walk_is_not_certified_stable(shape, noise):
+    rng = np.random.default_rng(0)
+    walks = rng.normal(size=(10, *shape, 1)).cumsum(axis=2) + noise * rng.normal(
+        size=(10, *shape, 1)
+    )
+    found = [claims(dynsrm.identify(walk, classes=LINEAR, assume_glm=True)) for walk in walks]
+    assert sum(claim.get("stability", {}).get("certified", False) for claim in found) <= 1

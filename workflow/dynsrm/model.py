@@ -70,7 +70,10 @@ class Model:
         predictions = np.full(data.states.shape, np.nan)
         predictions[rows] = self.dynamics.one_step(data, rows)
         self._warn_outside(data.states, data)
-        return predictions.reshape(np.shape(states))
+        shape = (*np.broadcast_shapes(measured.shape[:-2], acting.shape[:-2]), *measured.shape[-2:])
+        return predictions.reshape(
+            np.shape(states) if np.size(states) == predictions.size else shape
+        )
 
     def simulate(self, start: Any, inputs: Any = None, steps: int | None = None) -> Array:
         """A free run: the rows of `start`, then `steps` predicted ones.
@@ -84,7 +87,7 @@ class Model:
         acting = self._inputs(inputs, measured)
         if steps is None and (inputs is None or acting.shape[-2] < known):
             raise InputError("Give `steps`, or `inputs` with a row for each row of the run.")
-        if steps is not None and (steps < 0 or steps != int(steps)):
+        if steps is not None and not (0 <= steps < math.inf and steps == int(steps)):
             raise InputError(f"`steps` must be a whole number from 0, not {steps}.")
         total = acting.shape[-2] if steps is None else known + int(steps)
         needed = total - (not self.dynamics.feedthrough)

@@ -19,6 +19,13 @@ def whiteness(residuals: Array, follows: Array) -> float:
     return 2 * float(min(stats.chi2.sf(terms[0], 1), stats.chi2.sf(terms.sum(), len(terms))))
 
 
+def earlier_averages(values: Array, follows: Array) -> Array:
+    """Columns of the mean of the last 1, 8 and 64 values before each, within its trajectory."""
+    sums, rows = np.append(0, np.cumsum(values)), np.arange(len(values))
+    counts = np.minimum(np.minimum(follows, rows)[:, None], [1, 8, 64])
+    return (sums[rows, None] - sums[rows[:, None] - counts]) / np.maximum(counts, 1)
+
+
 def normality(residuals: Array) -> float:
     """The p-value of Shapiro and Wilk's test, or of skewness and kurtosis for long records."""
     test = stats.shapiro if len(residuals) <= 5000 else stats.normaltest

@@ -51,9 +51,9 @@ def glm_claims(
         return [Withheld(kind=kind, reason=reason, finding=study.assume_glm) for kind in KINDS]
 
     # Selection may have picked the wrong link, so every link that could be true gets its set.
-    listed = {c.least_slope for c in study.classes or [model_class] if isinstance(c, Glm)}
-    slopes = [truth.slope] if truth else sorted(listed)
-    failure = (1 - study.confidence) / samples.outputs
+    listed = [c for c in study.classes or [model_class] if isinstance(c, Glm)]
+    slopes = [truth.slope] if truth else sorted({c.least_slope for c in listed})
+    failure = (1 - study.confidence) / (samples.outputs * len({c.history for c in listed}))
     if truth and truth.known_noise is not None:
         noise = np.full(samples.outputs, truth.known_noise)
     else:
@@ -100,8 +100,8 @@ def _unmet(samples: Samples, regression: Regression, study: Study, origin: Origi
         return None if len(samples.rows) > 1 else "Θ is not identified: there is one transition."
     if not study.assume_glm:
         return "It needs `assume_glm: true`: that x⁺ = σ(Θx) + noise holds, measured exactly."
-    if len(samples.rows) < FEWEST_TESTED:
-        return f"Testing `assume_glm` takes at least {FEWEST_TESTED} transitions."
+    if np.count_nonzero(samples.data.age[samples.rows] > samples.lags.history) < FEWEST_TESTED:
+        return f"Testing `assume_glm` takes at least {FEWEST_TESTED} pairs of consecutive steps."
     return _refutation(samples, regression)
 
 
@@ -113,16 +113,18 @@ def _refutation(samples: Samples, regression: Regression) -> str | None:
     tested, slope = regression.part(part), regression.slope
     theta = solve_least_squares(tested, LOOSE_CAP).value
     follows = samples.data.age[samples.rows[part]] - samples.lags.history
-    for name, row, targets in zip(
-        samples.data.signals.states, theta, tested.targets.T, strict=True
-    ):
-        drives = tested.features @ row
-        residuals = targets - link(drives, slope)
+    for index, name in enumerate(samples.data.signals.states):
+        drives = tested.features @ theta[index]
+        residuals = tested.targets[:, index] - link(drives, slope)
+        memory = tests.earlier_averages(tested.features[:, index], follows)
         slopes = tested.features * np.maximum(drives > 0, slope)[:, None]
         other_links = np.column_stack([np.ones(len(drives)), drives, np.abs(drives)])
         outcomes = {
             "are autocorrelated, as sensor noise or a hidden state makes them": tests.whiteness(
                 residuals, follows
+            ),
+            "depend on earlier states, as with sensor noise or a drift": tests.no_missing_terms(
+                residuals, slopes, memory
             ),
             "are not Gaussian": tests.normality(residuals),
             "show an offset or another link": tests.no_missing_terms(

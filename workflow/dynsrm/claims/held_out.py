@@ -31,6 +31,7 @@ class _Losses:
     name: str
     largest: float
     confidence: float
+    history: int
 
     @property
     def failure(self) -> float:
@@ -50,6 +51,8 @@ class _Losses:
         return (
             f"This assumes that new trajectories and the {len(self.values):,} test trajectories "
             "are drawn independently in the same way: the same starts, inputs and lengths."
+        ) + f" Those no longer than the history of {self.history} rows do not count." * (
+            self.history > 1
         )
 
 
@@ -82,14 +85,14 @@ def loss_claims(
 
     if not test.independent:
         reason = f"It needs independent test trajectories. {test.dependence}"
-        losses = _Losses(steps, study.loss.name, largest, study.confidence)
+        losses = _Losses(steps, study.loss.name, largest, study.confidence, model.history)
         return [
             *(Withheld(kind=kind, reason=reason) for kind in INDEPENDENT_KINDS),
             _sequential_risk(losses, cap(validation.step_cap if validation else None)),
         ]
     # A file may list its trajectories by size, and the betting bound needs an unrelated order.
     means = random_stream(study.seed, "test order").permutation(samples.per_trajectory(steps))
-    losses = _Losses(means, study.loss.name, largest, study.confidence)
+    losses = _Losses(means, study.loss.name, largest, study.confidence, model.history)
     return [
         Withheld(kind="mean_risk", reason=unbounded) if unbounded else _mean_risk(losses),
         _capped_risk(losses, cap(validation.trajectory_cap if validation else None)),

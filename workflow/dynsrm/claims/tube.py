@@ -56,13 +56,14 @@ def tube_claim(
     start = f"{model.warmup} measured rows" if model.warmup > 1 else "state"
     statement = (
         f"With probability at least {percent(study.confidence)}, for at least {percent(coverage)} "
-        f"of new trajectories a free run from their first {start} "
-        f"stays within `model.tube()` of the measurements for "
-        f"{steps} step{'s' * (steps > 1)}, and its Euclidean error within {at_most(value)}. "
-        "This holds for starts and inputs drawn as the test data's were, independently, so not "
-        "under a new controller. A trajectory that ends before the horizon is not dropped: it "
-        f"counts with the steps that it has. {complete:,} of the {len(scores):,} test trajectories "
-        f"that outlast the warm-up reached the horizon.{remark}"
+        f"of new trajectories that outlast the warm-up, a free run from their first {start} stays "
+        f"within `model.tube()` of the measurements for {steps} step{'s' * (steps > 1)}, and its "
+        f"Euclidean error within {at_most(value)}. This holds for starts and inputs drawn as the "
+        "test data's were, independently, so not under a new controller. A trajectory that ends "
+        "before the horizon is not dropped: it counts with the steps that it has. A gap or a "
+        "missing value ends a run in the same way, and nothing is promised across it. Of the "
+        f"{len(test):,} test trajectories, {len(scores):,} outlasted the warm-up and {complete:,} "
+        f"reached the horizon.{remark}"
     )
     vacuous = not why_unbounded(study, origin) and value >= 2 * (study.state_bound or 0)
     claim = Claim(

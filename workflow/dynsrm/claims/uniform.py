@@ -16,7 +16,7 @@ def why_unbounded(study: Study, origin: Origin) -> str | None:
     """Why the loss has no known range, if it has none."""
     if study.state_bound is None:
         return "It needs `state_bound`, a physical limit on the state's norm."
-    if origin.unbounded:
+    if origin.unbounded or (study.assume_glm and not origin.truth):
         return "Gaussian noise passes any `state_bound` now and then, so the loss has no range."
     return None
 

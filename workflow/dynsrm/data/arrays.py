@@ -87,14 +87,25 @@ def _is_several(given: Any) -> bool:
     """Whether this is a list of trajectories, and not one trajectory typed as a list of rows."""
     if not isinstance(given, list | tuple) or not given:
         return False
-    if np.ndim(given[0]) != 1:
-        return np.ndim(given[0]) > 1
-    return len({np.size(item) for item in given}) > 1 or len(given[0]) > len(given)
+    first = given[0]
+    if not isinstance(first, list | tuple):
+        return np.ndim(first) > 0
+    nested = bool(first) and hasattr(first[0], "__len__")
+    return (
+        nested
+        or len({len(item) for item in given if hasattr(item, "__len__")}) > 1
+        or len(first) > len(given)
+    )
 
 
 def _parts(given: Any, name: str, several: bool) -> list[Array]:
     if several:
-        return [as_signals(item, f"{name}[{index}]") for index, item in enumerate(given)]
+        names = list(_columns(given, several))
+        items = (
+            item[names] if names and set(names) == set(getattr(item, "columns", ())) else item
+            for item in given
+        )
+        return [as_signals(item, f"{name}[{index}]") for index, item in enumerate(items)]
     return [as_signals(given, name)]
 
 

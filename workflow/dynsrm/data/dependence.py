@@ -15,13 +15,17 @@ from dynsrm.data.trajectories import Trajectories
 
 # How often each sign may appear in independent trajectories, and the matching normal quantile.
 LEVEL, QUANTILE = 1e-4, 3.72
+FEW_LEVEL = 0.01
 MOST_ENDS = 1000
 RIVALS = 30
 MOST_ROWS = 20_000
 
 
-def looks_cut(data: Trajectories) -> bool:
-    """Whether trajectories continue one another, in the order given or in any other."""
+def looks_cut(data: Trajectories, few: int = 0) -> bool:
+    """Whether trajectories continue one another, in the order given or in any other.
+
+    The last `few` are also tested on their own, with all the others' starts to compare with.
+    """
     if len(data) < 3:
         return False
     n = data.states.shape[1]
@@ -34,8 +38,12 @@ def looks_cut(data: Trajectories) -> bool:
         return (data.states[rows] - centre) / spread
 
     def past(rows: Array) -> Array:
-        earlier = (standard(rows - np.minimum(lag, data.age[rows])) for lag in range(lags))
-        return np.column_stack([*earlier, np.ones(len(rows))])
+        earlier = [rows - np.minimum(lag, data.age[rows]) for lag in range(lags)]
+        acting = (
+            np.nan_to_num((data.inputs[r] - scaling.centre[n:]) / scaling.spread[n:])
+            for r in earlier
+        )
+        return np.column_stack([*map(standard, earlier), *acting, np.ones(len(rows))])
 
     # Where a trajectory is heading is a linear prediction, fitted inside the trajectories.
     inner = np.flatnonzero(data.age >= lags)
@@ -46,6 +54,7 @@ def looks_cut(data: Trajectories) -> bool:
     precision = max(float(np.linalg.norm(resolution(data) / spread)), 1e-7)
     return (
         _in_order(headings, starts)
+        or (few > 1 and _last_in_order(headings, starts, few))
         or _in_order(headings[::-1], starts[::-1])
         or any(_matched(points, starts, step, precision) for points in (headings, ends))
     )
@@ -63,6 +72,17 @@ def _in_order(headings: Array, starts: Array) -> bool:
     ranks = np.mean([np.sign(distances(shift) - own) for shift in shifts], axis=0)
     variance = (len(shifts) + 2) / (3 * len(shifts))
     return bool(ranks.mean() > QUANTILE * math.sqrt(variance / len(ranks)))
+
+
+def _last_in_order(headings: Array, starts: Array, count: int) -> bool:
+    """Fisher's combination of those ranks among all starts. So few need a looser level."""
+    from scipy.special import gammainccinv
+
+    evidence = 0.0
+    for index in range(len(starts) - count, len(starts) - 1):
+        distances = np.delete(np.linalg.norm(starts - headings[index], axis=1), index)
+        evidence -= math.log(np.mean(distances <= distances[index]))
+    return bool(evidence > gammainccinv(count - 1, FEW_LEVEL))
 
 
 def _matched(headings: Array, starts: Array, step: float, precision: float) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -51,20 +52,33 @@ def _changes_needed(data: Trajectories) -> int:
     return math.ceil(wanted / max([1, *bits]))
 
 
+def _anchors(data: Trajectories, hashes: Array) -> tuple[Array, Array]:
+    """Each run of changes that is too long to repeat by chance: its first row, and its hash."""
+    needed = _changes_needed(data)
+    changes = np.flatnonzero((hashes != np.roll(hashes, 1)) & (data.age > 0))
+    owners = data.owner[changes]
+    anchors = np.flatnonzero(owners[: max(len(changes) - needed + 1, 0)] == owners[needed - 1 :])
+    keys = hashes[changes[anchors] - 1]
+    for lag in range(needed):
+        keys = keys * np.uint64(0x9E3779B97F4A7C15) + hashes[changes[anchors + lag]]
+    return changes[anchors], keys
+
+
+def mostly_copied(data: Trajectories, originals: int) -> bool:
+    """Whether the later trajectories mostly repeat the first `originals`, to single precision."""
+    rounded = replace(data, states=data.states.clip(-1e38, 1e38).astype(np.float32).astype(float))
+    rows, keys = _anchors(rounded, _hashes(rounded))
+    later = data.owner[rows] >= originals
+    return 2 * np.isin(keys[later], keys[~later]).sum() > later.sum()
+
+
 def find_overlaps(data: Trajectories) -> list[tuple[int, int, int]]:
     """Each (a, b, offset) where trajectory b repeats a's rows from `offset`, until either ends."""
     if len(data) < 2:
         return []
-    hashes, needed = _hashes(data), _changes_needed(data)
-    changes = np.flatnonzero((hashes != np.roll(hashes, 1)) & (data.age > 0))
-    owners = data.owner[changes]
-    # An anchor is a run of `needed` changes within one trajectory, with the row before them.
-    count = len(changes) - needed + 1
-    anchors = np.flatnonzero(owners[: max(count, 0)] == owners[needed - 1 :])
-    keys = hashes[changes[anchors] - 1]
-    for lag in range(needed):
-        keys = keys * np.uint64(0x9E3779B97F4A7C15) + hashes[changes[anchors + lag]]
-    rows, owners = changes[anchors], owners[anchors]
+    hashes = _hashes(data)
+    rows, keys = _anchors(data, hashes)
+    owners = data.owner[rows]
     heads = np.flatnonzero(np.diff(owners, prepend=-1))
     repeats = np.flatnonzero(np.isin(keys, keys[heads]))
     repeats = repeats[np.lexsort((data.time[rows[repeats]], keys[repeats]))]

@@ -54,5 +54,7 @@ class Region:
             values = states @ self.axes
         outside = ((values < self.low[:count]) | (values > self.high[:count])).any(axis=-1)
         if inputs is not None:
-            outside |= ((inputs < self.low[count:]) | (inputs > self.high[count:])).any(axis=-1)
+            outside = outside | ((inputs < self.low[count:]) | (inputs > self.high[count:])).any(
+                axis=-1
+            )
         return np.asarray(outside | np.isinf(states).any(axis=-1))

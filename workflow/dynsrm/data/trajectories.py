@@ -101,6 +101,18 @@ class Trajectories:
         states, inputs, lengths = map(np.concatenate, fields)
         return Trajectories(states, inputs, lengths, self.signals)
 
+    def ordered_as(self, signals: Signals) -> "Trajectories":
+        """With the columns in the order of `signals`, where they have the same names."""
+        data = self
+        for key in ("states", "inputs"):
+            ours, theirs = getattr(self.signals, key), getattr(signals, key)
+            if ours != theirs and sorted(ours) == sorted(theirs):
+                columns = getattr(self, key)[:, [ours.index(name) for name in theirs]]
+                data = replace(
+                    data, signals=data.signals.model_copy(update={key: theirs}), **{key: columns}
+                )
+        return data
+
     def trimmed(self) -> "Trajectories":
         """Without the NaN before each trajectory's first measurement and after its last."""
         if self.measured.all() and self.lengths.all():

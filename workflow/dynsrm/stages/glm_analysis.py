@@ -44,7 +44,7 @@ def analyse_glm(learned: Learned, train: Trajectories, truth: Truth | None) -> G
     theta = model.theta
     regression = Regression(samples.features, samples.targets, model_class.least_slope)
     variance = 2 * float(regression.squares(theta)[0].sum())
-    eigenvalues = np.linalg.eigvalsh(regression.covariance[:n, :n]) / max(variance / n, 1e-200)
+    eigenvalues = np.linalg.eigvalsh(regression.covariance[:n, :n]) / max(variance / n, 1e-100)
     lyapunov = best_diagonal(theta[:, :n])
     stable = lyapunov.rho < 1
     if truth:

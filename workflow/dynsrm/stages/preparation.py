@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.data.dependence import looks_cut
-from dynsrm.data.overlaps import find_overlaps, stitch
+from dynsrm.data.overlaps import find_overlaps, mostly_copied, stitch
 from dynsrm.data.source import Origin
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
@@ -54,6 +54,7 @@ def prepare_test_data(
 ) -> Trajectories:
     """Test data from a source of their own."""
     _check(test, settings.state_bound, "test_data")
+    test = test.ordered_as(train.signals)
     train.signals.require_same(test.signals, "`test_data`", "`data`")
     test = replace(test, signals=train.signals)
     enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
@@ -67,8 +68,14 @@ def prepare_test_data(
                 f"`test_data` share rows, {offset} rows into one of them. Test data must be new "
                 "to the model: remove those rows from one side."
             )
+    if mostly_copied(both, len(train)):
+        raise InputError(
+            "Most steps of `test_data` repeat steps of `data`, so the two share rows. Test data "
+            "must be new to the model."
+        )
     test = _judged(test, origin, enough)
-    if test.independent and origin.declared == "auto" and looks_cut(both):
+    few = len(test) if len(test) < FEWEST_INDEPENDENT else 0
+    if test.independent and origin.declared == "auto" and looks_cut(both, few):
         return replace(test, independent=False, dependence=CUT)
     return test
 
@@ -83,10 +90,12 @@ def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
         )
     if overlaps:
         data, reason = stitch(data, overlaps), "These overlap or repeat, and have been joined."
+    elif len(data) == 1:
+        reason = "This is one recording."
     elif origin.declared != "auto":
         reason = "" if origin.declared else "These are declared dependent."
     elif not enough:
-        reason = "This is one recording." if len(data) == 1 else FEW
+        reason = FEW
     else:
         reason = CUT if not origin.simulated and looks_cut(data) else ""
     return replace(data, independent=not reason, dependence=reason)

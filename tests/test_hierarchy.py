@@ -4,6 +4,7 @@ import pytest
 import dynsrm
 from dynsrm.data.sizes import Sizes
 from dynsrm.hierarchy import hierarchy
+from dynsrm.stages import training
 from dynsrm.study import Study
 from tests.examples import driven
 
@@ -49,3 +50,9 @@ def test_a_model_that_diverges_never_beats_a_stable_one():
     assert summary["train_error"][1] < summary["train_error"][0]
     assert "diverged" in summary["status"][1]
     assert summary["selected"][0]
+
+
+def test_a_refit_that_diverges_gives_way_to_the_validated_fit(monkeypatch):
+    monkeypatch.setattr(training, "diverges", lambda *_: True)
+    result = dynsrm.identify(*driven(), classes=[{"family": "linear"}])
+    assert result.model.dynamics is result.learned.candidates[0].model.dynamics

@@ -139,7 +139,8 @@ class _Default:
                 "restarts": self.by_effort(1, 1, 3),
                 "decay": 3,
             }
-            entry["iterations"] = self.by_effort(40, 120, 300)
+            entry["tries"] = self.by_effort(1, 3, 3)
+            entry["iterations"] = self.by_effort(40, 120, 180)
             plans = [(hidden, None) for hidden in self.by_effort([3], [3, 5], [3, 5])]
         for hidden, observer in plans:
             # An observer lets a model without inputs lean on the measurements, and it never won.

@@ -31,6 +31,8 @@ def uniform_claim(
         return Withheld(kind=KIND, reason=reason)
     if study.classes is None:
         return Withheld(kind=KIND, reason="It needs `classes`, listed before the data are seen.")
+    if learned.final.outcome.task.validated:
+        return Withheld(kind=KIND, reason="The model was not fitted to all the training data.")
     if model_class.scale:
         return Withheld(kind=KIND, reason="The selected class learns its `scale` from the data.")
     if not (train.independent or origin.independent):

@@ -1,6 +1,8 @@
 """A recurrent model with hidden states: linear, plus a small smooth network."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
@@ -17,7 +19,7 @@ from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.subspace import solve_subspace
 
 if TYPE_CHECKING:
-    from dynsrm.solvers.hidden_state import Record
+    from dynsrm.solvers.hidden_state import Network, Record
 
 DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
 SEARCH_VALUES = 10_000
@@ -27,13 +29,16 @@ MOST_PARAMETERS = 3000
 # A sensor saturates if this share of its readings equals the largest, or the smallest.
 SATURATED = 0.01
 UNOBSERVED_STEPS = 10
+SPARE_RESTARTS = 3
+TRIAL_STEPS = 20
 
 
 class StateSpace(Recurrent):
     """The median of `restarts` models with `order` states and `width` units.
 
     `decay` holds the units' weights back. With `observer`, training corrects the state by the
-    output's error, through a gain of that decay which free runs then drop.
+    output's error, through a gain of that decay which free runs then drop. Each restart is the
+    most promising of `tries` starts.
     """
 
     family: Literal["state_space"] = "state_space"
@@ -42,10 +47,11 @@ class StateSpace(Recurrent):
     decay: Positive = 10.0
     observer: Positive | None = None
     restarts: Annotated[Count, Field(le=200)] = 3
+    tries: Annotated[Count, Field(le=100)] = 1
     iterations: Annotated[Count, Field(le=100_000)] = 150
     free_run_steps: FreeRunSteps = None
 
-    quiet: ClassVar[tuple[str, ...]] = ("width", "iterations")
+    quiet: ClassVar[tuple[str, ...]] = ("width", "iterations", "tries")
 
     def _size(self, states: int, inputs: int) -> int:
         return (self.order + self.width + states) * (self.order + inputs + 1) + self.order * (
@@ -84,8 +90,11 @@ class StateSpace(Recurrent):
             )
         search = self._record(data, feedthrough, SEARCH_VALUES // n)
         whole = self._record(data, feedthrough, MOST_VALUES // (size * n))
-        members = [self._member(data, search, whole, problem.rng) for _ in range(self.restarts)]
-        sound = [member for member in members if member]
+        attempts = (
+            self._member(data, search, whole, problem.rng)
+            for _ in range(self.restarts + SPARE_RESTARTS)
+        )
+        sound = list(islice(filter(None, attempts), self.restarts))
         if not sound:
             raise FitError("all its restarts diverged.")
         parameters = {
@@ -100,15 +109,48 @@ class StateSpace(Recurrent):
         self, data: Trajectories, search: "Record", whole: "Record", rng: np.random.Generator
     ) -> Solution[Parameters] | None:
         """One restart. Its start and its decays vary, so that the members' errors differ."""
-        from dynsrm.solvers.hidden_state import Network, train, tune_filter
+        from dynsrm.solvers.hidden_state import train, tune_filter
+
+        decay, factor = self.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
+        priors = (decay, self.observer and self.observer * factor)
+        starts = [self._start(data, search, priors, rng) for _ in range(self.tries)]
+        first, states = min(starts, key=lambda start: start[0].objective)
+        solution = train(first.value, search, *priors, self.iterations)
+        if self.observer and np.isfinite(solution.objective):
+            # The gain hides a slow drift, which a few steps without it remove.
+            priors = (decay, None)
+            solution = train(solution.value, search, *priors, UNOBSERVED_STEPS)
+        searched = solution.objective
+        if np.isinf(searched):
+            return None
+        if len(whole.firsts) > len(search.firsts):
+            # Go on with all the segments. The linear model's states give them their starts.
+            rows = np.append(stretches(search.firsts, np.diff(search.edges)), whole.firsts)
+            design, seen = np.column_stack([states(rows), np.ones(len(rows))]), len(search.measured)
+            change = np.linalg.lstsq(design[:seen], solution.value.run(search)[1], rcond=1e-8)[0]
+            network = replace(solution.value, starts=design[seen:] @ change)
+            solution = train(network, whole, *priors, max(self.iterations // 12, 5))
+            # It diverges on data that the search did not see, and would do so again.
+            if not solution.objective < 10 * searched:
+                return None
+        prior, noise = tune_filter(solution.value, whole)
+        return solution.holding({"members": solution.value.theta, "priors": prior, "noises": noise})
+
+    def _start(
+        self,
+        data: Trajectories,
+        search: "Record",
+        priors: tuple[float, float | None],
+        rng: np.random.Generator,
+    ) -> tuple[Solution["Network"], Callable[[Array], Array]]:
+        """A linear model with idle units, and a function from rows to its states there."""
+        from dynsrm.solvers.hidden_state import Network, train
 
         n, m = data.states.shape[1], data.inputs.shape[1]
         longest = min((data.typical_length - 1) // 4, data.transitions // (8 * (n + 2 * m)))
         if longest < 1:
             raise FitError("the trajectories are too short to reveal hidden states.")
         window = min(round(max(3 * self.order / n, 6) * 2 ** rng.uniform(-0.5, 1.5)), longest)
-        decay, factor = self.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
-        priors = (decay, self.observer and self.observer * factor)
         signals = (data.states, np.nan_to_num(data.inputs), data.age)
         transition, output, states = solve_subspace(
             *signals, self.order, window, search.feedthrough
@@ -117,27 +159,9 @@ class StateSpace(Recurrent):
             Network.linear(transition, output, states(search.firsts)), search, *priors, 40
         )
         if np.isinf(linear.objective):
-            return None
-        first = linear.value.whitened(search).with_units(self.width, rng)
-        solution = train(first, search, *priors, self.iterations)
-        if self.observer and np.isfinite(solution.objective):
-            # The gain hides a slow drift, which a few steps without it remove.
-            priors = (decay, None)
-            solution = train(solution.value, search, *priors, UNOBSERVED_STEPS)
-        record = search
-        if np.isinf(solution.objective):
-            return None
-        if len(whole.firsts) > len(search.firsts):
-            # Go on with all the segments. The linear model's states give them their starts.
-            rows = np.append(stretches(search.firsts, np.diff(search.edges)), whole.firsts)
-            design, seen = np.column_stack([states(rows), np.ones(len(rows))]), len(search.measured)
-            change = np.linalg.lstsq(design[:seen], solution.value.run(search)[1], rcond=1e-8)[0]
-            network = replace(solution.value, starts=design[seen:] @ change)
-            polished = train(network, whole, *priors, max(self.iterations // 12, 5))
-            if polished.objective < 10 * solution.objective:
-                solution, record = polished, whole
-        prior, noise = tune_filter(solution.value, record)
-        return solution.holding({"members": solution.value.theta, "priors": prior, "noises": noise})
+            return linear, states
+        network = linear.value.whitened(search).with_units(self.width, rng)
+        return train(network, search, *priors, TRIAL_STEPS * (self.tries > 1)), states
 
     def _record(self, data: Trajectories, feedthrough: bool, most_rows: int) -> "Record":
         """Segments of about equal length from all over the data."""

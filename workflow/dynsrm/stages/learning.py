@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.errors import InputError
 from dynsrm.families.base import ModelClass
 from dynsrm.model import Model
 from dynsrm.stages.selection import Ranking, rank_classes
@@ -41,17 +40,14 @@ class Learned:
 
     @property
     def final(self) -> Candidate:
-        """The winner, fitted to all the training data."""
-        return self._winners(validated=False)
+        """The winner, fitted to all the training data, unless that spoiled what was validated."""
+        whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
+        spoiled = whole.model is None or (whole.outcome.diverged and not first.outcome.diverged)
+        return first if spoiled else whole
 
     @property
     def model(self) -> Model:
-        if self.final.model is None:
-            outcome = self.final.outcome
-            raise InputError(
-                f"`{outcome.task.model_class.label}` won, but its fit to all the training data "
-                f"{outcome.status} Remove it from `classes`."
-            )
+        assert self.final.model, "a failed class cannot win"
         return self.final.model
 
     @property

@@ -22,7 +22,7 @@ from dynsrm.families.base import Cost, Problem
 from dynsrm.model import Model, load
 from dynsrm.settings import Record, random_stream
 from dynsrm.solvers.solution import Solution
-from dynsrm.stages.validation import Validation, validate, validation_rows
+from dynsrm.stages.validation import Validation, diverges, validate, validation_rows
 from dynsrm.training import Training
 
 SINGLE_THREAD_SAMPLES = 20_000
@@ -61,6 +61,8 @@ class Outcome(Record):
     gap: float | None = None
     train_error: float | None = None
     validation: Validation | None = None
+    # Whether a free run over the validation rows diverged, fitted to them or not.
+    diverged: bool = False
     # The device and the libraries that made the fit.
     made_with: dict[str, str] = {}
 
@@ -123,11 +125,10 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         raise FitError("its predictions overflow on the training data.")
     known = max(sizes.warmup(training.warmup), model_class.history)
     model = Model(dynamics, train.signals, Region.of(part), known)
-    validation = None
-    if task.validated:
-        horizon = sizes.horizon(training.horizon, training.warmup)
-        held = validation_rows(train, training.seed)
-        validation = validate(model, train, held, training.loss, horizon)
+    horizon = sizes.horizon(training.horizon, training.warmup)
+    held = validation_rows(train, training.seed)
+    validation = validate(model, train, held, training.loss, horizon) if task.validated else None
+    diverged = validation.diverged if validation else horizon > 1 and diverges(model, train, held)
     outcome = Outcome(
         task=task,
         status=solution.status,
@@ -135,6 +136,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         gap=solution.gap,
         train_error=train_error,
         validation=validation,
+        diverged=diverged,
         made_with={"device": device.name or "cpu", "python": sys.version.split()[0]}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
     )

@@ -16,6 +16,7 @@ from dynsrm.settings import Record, random_stream
 VALIDATION_SHARE = 0.25
 # Free runs start as densely as this many predicted steps allow, and at least once a horizon.
 STEPS_BUDGET = 50_000
+MOST_STRETCHES, LONGEST_STRETCH = 500, 30_000
 
 
 class Validation(Record):
@@ -54,10 +55,8 @@ def validate(
     offsets = firsts - np.maximum.accumulate(np.where(opens, firsts, 0))
     stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
     runs = run_freely(dynamics, train, firsts[offsets % stride == 0], known, horizon)
-    sizes = model.region.sizes
-    diverged = runs.diverged(sizes) or (
-        offsets.max() >= horizon > 1
-        and run_freely(dynamics, train, firsts[opens], known).diverged(sizes)
+    diverged = runs.diverged(model.region.sizes) or (
+        offsets.max() >= horizon > 1 and diverges(model, train, held)
     )
 
     losses = dynamics.losses(samples, loss)
@@ -70,6 +69,16 @@ def validate(
             trajectory_cap=2 * np.quantile(means, 0.95, method="higher"),
             step_cap=2 * np.quantile(losses, 0.99, method="higher"),
         )
+
+
+def diverges(model: Model, train: Trajectories, held: Array) -> bool:
+    """Whether a free run over a whole stretch of the `held` rows leaves the data far behind."""
+    firsts = np.flatnonzero(held & (train.age >= model.warmup))
+    firsts = firsts[np.diff(firsts, prepend=-2) > 1]
+    firsts = firsts[:: 1 + len(firsts) // MOST_STRETCHES]
+    return run_freely(model.dynamics, train, firsts, model.warmup, LONGEST_STRETCH).diverged(
+        model.region.sizes
+    )
 
 
 def _ranking_errors(runs: FreeRuns, scaling: Scaling, loss: Loss) -> Array:

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from dynsrm.data.source import Preparation
 from dynsrm.errors import InputError
 from dynsrm.families import AnyClass, parse_class
 from dynsrm.families.base import ModelClass
 from dynsrm.settings import Count, NonNegative, Real
-from dynsrm.stages.preparation import Preparation
 from dynsrm.training import Training
 
 MOST_CLASSES = 1000

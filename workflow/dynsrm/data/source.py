@@ -42,6 +42,14 @@ class Origin(Record):
         )
 
 
+class Preparation(Record):
+    """All that decides the training data, beside their source."""
+
+    seed: int
+    test_share: float
+    state_bound: float | None
+
+
 class Source(Settings):
     """A simulator or a set of files."""
 

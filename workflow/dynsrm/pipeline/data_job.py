@@ -1,9 +1,8 @@
 """The settings of a job that prepares data."""
 
-from dynsrm.data.source import Origin
+from dynsrm.data.source import Origin, Preparation
 from dynsrm.settings import Record
 from dynsrm.sources import AnySource
-from dynsrm.stages.preparation import Preparation
 
 
 class DataJob(Record):

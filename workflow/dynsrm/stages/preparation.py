@@ -6,11 +6,11 @@ import numpy as np
 
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.overlaps import find_overlaps, mostly_copied, stitch
-from dynsrm.data.source import Origin
+from dynsrm.data.source import Origin, Preparation
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
-from dynsrm.settings import Record, random_stream
+from dynsrm.settings import random_stream
 
 FEWEST_INDEPENDENT = 20
 MOST_SIGNALS = 1000
@@ -19,14 +19,6 @@ FEW = (
     "`independent: true`."
 )
 CUT = "These look like pieces of one recording: one begins where another was heading."
-
-
-class Preparation(Record):
-    """All that decides the training data, beside their source."""
-
-    seed: int
-    test_share: float
-    state_bound: float | None
 
 
 def prepare_data(

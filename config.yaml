@@ -21,7 +21,7 @@ experiments:
       - {family: relu_net, depth: 2, width: [25, 35, 45, 55, 65, 75, 85, 95], norm: 12}
 
   relu_system:
-    data: {system: glm, link: relu, dimension: 3, rho: 0.5, steps: 100000}
+    data: {system: glm, link: relu, dimension: 3, rho: 0.5, steps: 50000}
     seed: 0
     classes:
       - {family: glm, link: [relu, leaky_relu, identity]}

@@ -1,7 +1,7 @@
 """dynsrm's default hierarchy against other tools, on the same training data.
 
 Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [recordings] [records]
-       [--data FOLDER] [--only NAME ...] [--seeds N]
+       [--data FOLDER] [--only NAME ...] [--seeds N] [--effort EFFORT]
 """
 
 import argparse
@@ -150,7 +150,7 @@ def recordings(options) -> None:
 
 
 def records(options) -> None:
-    """The three benchmarks with published records, at `effort: thorough`."""
+    """The three benchmarks with published records, over several seeds."""
     with tempfile.TemporaryDirectory() as folder:
         for name in options.only or (
             "cascaded_tanks",
@@ -160,7 +160,7 @@ def records(options) -> None:
         ):
             for seed in range(options.seeds):
                 _, summary, seconds = _run(
-                    name, options.data, Path(folder), effort="thorough", seed=seed
+                    name, options.data, Path(folder), effort=options.effort, seed=seed
                 )
                 row = summary.query("selected").iloc[0]
                 print(
@@ -174,6 +174,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--data", type=Path, help="the folder of public recordings")
     parser.add_argument("--only", nargs="+", help="experiments of recordings.yaml")
+    parser.add_argument("--effort", default="default")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     real = ["recordings", "records"] if options.data else []

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.arrays import Array, blocks, complete
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
@@ -76,7 +76,7 @@ class Dynamics:
                     predictions[part] = self.map(
                         self.lags.features(data.states, data.inputs, rows[part])
                     )
-        predictions[~np.isfinite(predictions).all(axis=1)] = np.inf
+        predictions[~complete(predictions)] = np.inf
         return predictions
 
     def losses(self, samples: Samples, loss: Loss) -> Array:
@@ -125,7 +125,7 @@ class Dynamics:
                 )
             else:
                 states = self._run_together(runs, known)
-        lost = np.cumsum(~np.isfinite(states).all(axis=1) & (runs.time >= known))
+        lost = np.cumsum(~complete(states) & (runs.time >= known))
         states[lost > lost[runs.starts][runs.owner]] = np.inf
         return states
 

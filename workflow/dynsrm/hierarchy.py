@@ -17,6 +17,8 @@ Entries = Iterator[dict[str, Any]]
 LONG = 30
 # With fewer transitions than this, a flexible model needs to be held back.
 SHORT_RECORD = 5000
+# With fewer, validation has under ten steps, and a flexible model that wins has won by luck.
+FEWEST_TO_CHOOSE = 40
 
 
 def hierarchy(study: Study, sizes: Sizes) -> list[ModelClass]:
@@ -24,7 +26,9 @@ def hierarchy(study: Study, sizes: Sizes) -> list[ModelClass]:
     if study.classes is not None:
         return list(study.classes)
     default = _Default(study, sizes)
-    if study.select == "srm":
+    if sizes.transitions < FEWEST_TO_CHOOSE:
+        entries = list(default.linear())
+    elif study.select == "srm":
         entries = [*default.linear(), *default.penalised()]
     else:
         entries = [
@@ -97,7 +101,7 @@ class _Default:
 
     def kernels(self) -> Entries:
         """A metric is learned for each state, which pays for a few states only."""
-        if self.sizes.states > 12 or self.sizes.transitions < 30:
+        if self.sizes.states > 12:
             yield from self.penalised()
             return
         entry = {"family": "adaptive_kernel", "search_samples": self.by_effort(200, 500, 1000)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.arrays import Array, blocks, complete
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 
@@ -124,7 +124,7 @@ def stitch(data: Trajectories, overlaps: list[tuple[int, int, int]]) -> Trajecto
 
     rows = places[data.owner] + data.time
     states, inputs = (np.full((total, v.shape[1]), np.nan) for v in (data.states, data.inputs))
-    acting = np.isfinite(data.inputs).all(axis=1)
+    acting = complete(data.inputs)
     states[rows], inputs[rows[acting]] = data.states, data.inputs[acting]
     if not np.array_equal(states[rows], data.states, equal_nan=True):
         a, b, _ = overlaps[0]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.arrays import Array, complete
 from dynsrm.data.trajectories import Trajectories, as_slice
 
 
@@ -39,7 +39,7 @@ class Lags:
 
     def with_features(self, data: Trajectories) -> Array:
         """The rows whose features are all measured."""
-        acts = np.isfinite(data.inputs).all(axis=1)
+        acts = complete(data.inputs)
         full = data.measured & acts & (data.age >= self.history - 1)
         usable = np.roll(full, 1) & (data.time > 0)
         return np.flatnonzero(usable & acts if self.feedthrough else usable)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.arrays import Array, complete
 from dynsrm.errors import InputError
 from dynsrm.settings import Record
 
@@ -144,13 +144,13 @@ class Trajectories:
     @cached_property
     def measured(self) -> Array:
         """Whether each row has all its states."""
-        return np.asarray(np.isfinite(self.states).all(axis=1))
+        return complete(self.states)
 
     @cached_property
     def age(self) -> Array:
         """How many unbroken transitions lead up to each row."""
         reached = self.measured & (self.time > 0)
-        reached[1:] &= (self.measured & np.isfinite(self.inputs).all(axis=1))[:-1]
+        reached[1:] &= (self.measured & complete(self.inputs))[:-1]
         rows = np.arange(len(reached))
         return rows - np.maximum.accumulate(np.where(reached, 0, rows))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from dynsrm.arrays import Array
+from dynsrm.arrays import Array, complete
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.errors import FitError
@@ -198,7 +198,7 @@ class StateSpace(Recurrent):
 
         def run(runs: Trajectories, known: int) -> Array:
             # A row goes on from the last if that had all its inputs and, until `known`, its states.
-            usable = (runs.measured | (runs.time >= known)) & np.isfinite(runs.inputs).all(axis=1)
+            usable = (runs.measured | (runs.time >= known)) & complete(runs.inputs)
             fresh, rows = (runs.time == 0) | ~np.roll(usable, 1), np.arange(len(usable))
             ages = np.where(runs.time >= known, known, rows - np.maximum.accumulate(fresh * rows))
             data = (

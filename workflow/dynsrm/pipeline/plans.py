@@ -49,7 +49,14 @@ class Plans:
         """The command that runs a script against the module beside the Snakefile."""
         folder = self.root / "workflow"
         search = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-        return ["env", f"PYTHONPATH={search}", self.python, str(folder / "scripts" / f"{name}.py")]
+        # Without cached bytecode, compiling dynsrm would be a third of each job's start-up.
+        return [
+            "env",
+            "PYTHONDONTWRITEBYTECODE=",
+            f"PYTHONPATH={search}",
+            self.python,
+            str(folder / "scripts" / f"{name}.py"),
+        ]
 
     def of(self, wildcards: Any) -> Plan:
         """A job finds its settings by the hash in its name, so the two always agree."""

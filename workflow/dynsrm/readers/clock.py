@@ -3,6 +3,7 @@
 import numpy as np
 
 from dynsrm.arrays import Array
+from dynsrm.data.trajectories import as_slice
 from dynsrm.errors import InputError
 from dynsrm.readers.table import Table
 
@@ -18,9 +19,9 @@ def check_time(
     `times` and `owner` are grouped by trajectory, and `rows` holds each one's row in the table.
     """
     known = np.flatnonzero(np.isfinite(times))
-    inside = owner[known[1:]] == owner[known[:-1]]
-    before, after = known[:-1][inside], known[1:][inside]
-    steps = times[after] - times[before]
+    chosen = as_slice(known)
+    inside = as_slice(np.flatnonzero(np.diff(owner[chosen]) == 0))
+    before, after, steps = known[:-1][inside], known[1:][inside], np.diff(times[chosen])[inside]
     if (steps <= 0).any():
         at = int(np.argmax(steps <= 0))
         what = "repeats that of" if steps[at] == 0 else "runs backwards from"
@@ -32,6 +33,8 @@ def check_time(
         )
     if not len(steps):
         return None, after
+    if steps.max() <= 1.001 * steps.min():
+        return float(f"{steps.mean():.9g}"), after[:0]
     median = float(np.quantile(steps, 0.5, method="lower"))
     ordinary = (steps >= SHORTEST * median * (1 - 1e-9)) & (steps <= LONGEST * median * (1 + 1e-9))
     # Coarse stamps of a steady clock take two step sizes, and never stray from a straight line.

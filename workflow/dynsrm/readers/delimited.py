@@ -2,8 +2,10 @@
 
 import csv
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,22 +72,27 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
     widest = max(
         len(layout.headings), *(line.count(separator) + 1 for line in lines[layout.start :])
     )
+    read: Callable[..., Any] = partial(
+        pd.read_csv,
+        path,
+        sep=separator,
+        header=None,
+        names=range(widest + (separator == SPACES)),
+        skiprows=layout.start,
+        skip_blank_lines=False,
+        skipinitialspace=separator != "\t",
+        keep_default_na=False,
+        na_values=[""],
+        decimal=decimal or ".",
+        encoding=TEXT["encoding"],
+        encoding_errors=TEXT["errors"],
+    )
     try:
-        frame = pd.read_csv(
-            path,
-            sep=separator,
-            header=None,
-            names=range(widest + (separator == SPACES)),
-            skiprows=layout.start,
-            skip_blank_lines=False,
-            skipinitialspace=separator != "\t",
-            keep_default_na=False,
-            na_values=[""],
-            decimal=decimal or ".",
-            low_memory=False,
-            encoding=TEXT["encoding"],
-            encoding_errors=TEXT["errors"],
-        )
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = read()
+        # Reading in chunks is twice as quick, but mixes text and numbers in a faulty column.
+        if (frame.dtypes == object).any():  # noqa: E721
+            frame = read(low_memory=False)
     except pd.errors.ParserError as error:
         problem = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"{path}: {problem}. Give every line the same columns.") from None

@@ -48,21 +48,25 @@ def recording(table: Table, reading: Reading) -> Recording:
 
     rows, owner = _grouped(table, found.get("trajectory"))
     measured = found["states"] + found["inputs"]
-    values = np.empty((len(rows), len(measured)))
-    for position, index in enumerate(measured):
-        values[:, position] = cells.numbers(table, index, reading.decimal)[
-            rows if "trajectory" in found else ...
-        ]
-    if len(empty := np.flatnonzero(np.isnan(values).all(axis=0))):
-        raise table.fault(0, measured[empty[0]], "the whole column is empty. Choose another.")
+    order = rows if "trajectory" in found else slice(None)
+    columns = [cells.numbers(table, index, reading.decimal)[order] for index in measured]
+    for index, values in zip(measured, columns, strict=True):
+        if np.isnan(values).all():
+            raise table.fault(0, index, "the whole column is empty. Choose another.")
+    count = len(found["states"])
+    states = np.column_stack(columns[:count])
+    inputs = np.column_stack(columns[count:] or [states[:, :0]])
     period, time_unit = given("dt"), table.time_unit
     for column in found.get("time", ()):
         times, dated = cells.times(table, column, reading.decimal, reading.time_format)
-        values[np.isnan(times[rows])] = np.nan
-        period, gaps = check_time(table, column, times[rows], rows, owner)
+        untimed = np.flatnonzero(np.isnan(times[order]))
+        states[untimed] = inputs[untimed] = np.nan
+        period, gaps = check_time(table, column, times[order], rows, owner)
         time_unit = "s" if dated else _time_unit(table.headings[column])
         if len(gaps):
-            values = np.insert(values, gaps, np.nan, axis=0)
+            states, inputs = (
+                np.insert(values, gaps, np.nan, axis=0) for values in (states, inputs)
+            )
             rows, owner = np.insert(rows, gaps, -1), np.insert(owner, gaps, owner[gaps])
 
     units = {names[index]: split_unit(table.headings[index])[1] for index in measured}
@@ -74,8 +78,8 @@ def recording(table: Table, reading: Reading) -> Recording:
         time_unit=time_unit,
         columns={key: names[found[key][0]] for key in ("time", "trajectory") if key in found},
     )
-    states, inputs = map(np.ascontiguousarray, np.split(values, [len(signals.states)], axis=1))
-    return Recording(Trajectories(states, inputs, np.bincount(owner), signals), rows)
+    lengths = np.diff(np.searchsorted(owner, np.arange(owner[-1] + 2)))
+    return Recording(Trajectories(states, inputs, lengths, signals), rows)
 
 
 def _names(
@@ -120,8 +124,6 @@ def _time_unit(heading: str) -> str:
 def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectories, Array]:
     """The states where `counted` is a multiple of `every`, and their rows. Inputs are averaged."""
     kept = np.flatnonzero(counted % every == 0)
-    if every == 1:
-        return data, kept
     inputs = np.add.reduceat(data.inputs, kept) / np.diff(kept, append=len(counted))[:, None]
     period = data.signals.period
     signals = data.signals.model_copy(

@@ -71,7 +71,8 @@ class FileSource(Reading, Source):
         values = 0
         for path in self.files():
             data = recording(read_table(path, self), self).data
-            parts.append(thinned(data, self.every, data.age)[0].trimmed())
+            data = thinned(data, self.every, data.age)[0] if self.every > 1 else data
+            parts.append(data.trimmed())
             parts[0].signals.require_same(parts[-1].signals, str(path), self.file[0])
             values += parts[-1].states.size + parts[-1].inputs.size
             if values > MOST_VALUES:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from dynsrm.data.sizes import Sizes
 from dynsrm.report.errors_figure import errors_figure
 from dynsrm.report.glm_figures import convergence_figure, stability_figure
 from dynsrm.report.residual_figure import residual_figure
@@ -17,12 +18,11 @@ def draw_figures(result: Result, folder: Path) -> list[Path]:
     model, glm = result.model, result.certified.certificate.glm
     data = result.test if len(result.test) else result.train
     errors = errors_figure(result.summary, result.study, model.signals)
-    save(errors, folder / "figures" / "errors.pdf")
     figures: dict[str, Figure | None] = {
-        "errors": errors,
         "residuals": residual_figure(model, data),
     }
-    if len((runs := first_runs(model, data)).errors):
+    horizon = Sizes.of(result.train).horizon(result.study.horizon, result.study.warmup)
+    if len((runs := first_runs(model, data, horizon)).errors):
         figures["free_runs"] = free_run_figure(model, runs)
         figures["phase_portrait"] = phase_figure(model, runs)
     if result.scores.by_step.get("selected"):
@@ -30,4 +30,6 @@ def draw_figures(result: Result, folder: Path) -> list[Path]:
     if glm:
         figures["stability"] = stability_figure(glm)
         figures["convergence"] = convergence_figure(glm) if glm.convergence else None
-    return [save(f, folder / "figures" / f"{name}.png") for name, f in figures.items() if f]
+    folder = folder / "figures"
+    others = [save(figure, folder / f"{name}.png") for name, figure in figures.items() if figure]
+    return [save(errors, folder / "errors.png", folder / "errors.pdf"), *others]

@@ -49,5 +49,5 @@ def convergence_figure(analysis: GlmAnalysis) -> Figure:
         )
     reference = "Θ̂" if analysis.squared_parameter_error is None else "Θ"
     panel.set(xlabel="GLMtron iteration t", ylabel=f"‖Θ(t) − {reference}‖² (Frobenius)")
-    figure.legend(loc="outside lower center", frameon=False, fontsize=8)
+    panel.legend(frameon=False, fontsize=8)
     return figure

@@ -27,12 +27,11 @@ def residual_figure(model: Model, data: Trajectories) -> Figure | None:
     for state, name in enumerate(model.signals.states[:count]):
         spread, memory = axes[state], axes[count + state]
         centred = residuals[:, state]
-        spread.hist(
-            centred, bins=40 if np.ptp(centred) > 1e-9 * abs(centred).max() else 1, color=BLUE
-        )
+        bins = 40 if np.ptp(centred) > 1e-9 * abs(centred).max() else 1
+        spread.hist(centred, bins, histtype="stepfilled", color=BLUE)
         spread.set_xlabel(f"residual of {plain(model.signals.label(name))}")
         spread.xaxis.set_major_locator(MaxNLocator(3))
-        memory.bar(range(1, len(correlations) + 1), correlations[:, state], color=BLUE, width=0.6)
+        memory.vlines(range(1, len(correlations) + 1), 0, correlations[:, state], BLUE, linewidth=3)
         memory.axhspan(*np.array([-2, 2]) / np.sqrt(len(rows)), color=GREY, alpha=0.2)
         memory.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         memory.set_xlabel("lag [steps]")

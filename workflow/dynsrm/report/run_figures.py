@@ -16,10 +16,12 @@ MOST_STEPS = 2000
 RUNS_SIDE_BY_SIDE = 3
 
 
-def first_runs(model: Model, data: Trajectories) -> FreeRuns:
+def first_runs(model: Model, data: Trajectories, horizon: int) -> FreeRuns:
     """Free runs over the first pieces of `data`, which are not picked for their looks."""
     firsts = np.flatnonzero(data.age == model.warmup)[:MOST_RUNS]
-    return run_freely(model.dynamics, data, firsts, model.warmup, MOST_STEPS)
+    return run_freely(
+        model.dynamics, data, firsts, model.warmup, min(10 * max(horizon, 10), MOST_STEPS)
+    )
 
 
 def _limits(measured: Array) -> tuple[float, float]:
@@ -56,9 +58,7 @@ def free_run_figure(model: Model, free: FreeRuns) -> Figure:
             panel.set_ylabel(plain(signals.label(signals.states[state])))
         if state == rows - 1:
             panel.set_xlabel(_time_label(signals))
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=3, frameon=False)
     return figure
 
 
@@ -97,7 +97,7 @@ def horizon_figure(by_step: dict[str, list[float]], signals: Signals) -> Figure:
         panel.plot(
             range(1, len(errors) + 1), _drawable(np.array(errors)), style, color=colour, label=name
         )
-    if min(by_step["selected"]) > 0:
+    if 0 < 5 * min(by_step["selected"]) < max(map(max, filter(None, by_step.values()))):
         panel.set_yscale("log")
     panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     panel.set(xlabel="steps ahead", ylabel=f"RMSE [{plain(state_unit(signals))}]")

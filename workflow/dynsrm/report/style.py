@@ -1,9 +1,11 @@
 """What all figures share."""
 
+import warnings
 from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from dynsrm.atomic import atomic
 from dynsrm.data.trajectories import Signals
@@ -25,9 +27,10 @@ def panels(
     rows: int, columns: int = 1, width: float = 7.0, height: float = 2.2, sharex: bool = False
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a grid of axes, each `height` inches tall."""
-    figure = Figure(figsize=(width, rows * height + 0.5), layout="constrained")
+    figure = Figure(figsize=(width, rows * height + 0.5))
     axes = list(figure.subplots(rows, columns, sharex=sharex, squeeze=False).ravel())
     for panel in axes:
+        panel.locator_params(nbins=5)
         panel.grid(alpha=0.25)
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
@@ -44,9 +47,19 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(figure: Figure, path: Path) -> Path:
-    with atomic(path) as temporary:
-        # Without a date, equal figures are equal files.
-        metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
-        figure.savefig(temporary, dpi=120, metadata=metadata)
-    return path
+def save(figure: Figure, *paths: Path) -> Path:
+    """Write the figure in each file's format. It is laid out once, which is half the cost."""
+    for panel in figure.axes:
+        if panel.get_yscale() == "log" and panel.get_ylim()[1] > 100 * panel.get_ylim()[0]:
+            panel.yaxis.set_minor_locator(NullLocator())
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.tight_layout(
+            pad=0.6, rect=(0, 0, 1, 1 - 0.3 * bool(figure.legends) / figure.get_figheight())
+        )
+        figure.set_layout_engine(None)
+        for path in paths:
+            # Without a date, equal figures are equal files.
+            metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
+            with atomic(path) as temporary:
+                figure.savefig(temporary, dpi=110, metadata=metadata)
+    return paths[0]

@@ -1,9 +1,14 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dynsrm.errors import InputError
-from dynsrm.experiment import parse_config, read_config
+from dynsrm.experiment import Experiment, parse_config, read_config
+from dynsrm.families import FAMILIES
+from dynsrm.readers.source import FileSource
+from dynsrm.systems import SYSTEMS
 
 GOOD = {"data": {"system": "double_pendulum"}, "classes": [{"family": "linear"}]}
 
@@ -67,3 +72,39 @@ def test_a_key_given_twice_is_not_lost(tmp_path):
     (tmp_path / "my.yaml").write_text("experiments:\n  a: {seed: 1}\n  a: {seed: 2}\n")
     with pytest.raises(InputError, match=r"my\.yaml, line 3: `a` is given twice"):
         read_config([tmp_path / "my.yaml"])
+
+
+VALUES = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-3, 10**12)
+    | st.floats()
+    | st.sampled_from(["", "1e-5", "relu", "a.py:f", "glm"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["name", "steps", "seed", 1]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+def damaged(kinds, key):
+    def entry(name):
+        keys = st.sampled_from(list(kinds[name].model_fields))
+        return st.dictionaries(keys, VALUES, max_size=2).map(lambda changes: {key: name} | changes)
+
+    return st.sampled_from(list(kinds)).flatmap(entry)
+
+
+@settings(max_examples=300)
+@given(
+    st.dictionaries(st.sampled_from(list(Experiment.model_fields)), VALUES, max_size=2)
+    | st.fixed_dictionaries({"data": damaged(SYSTEMS, "system")})
+    | st.fixed_dictionaries({"data": damaged({__file__: FileSource}, "file")})
+    | st.fixed_dictionaries({"classes": st.lists(damaged(FAMILIES, "family"), max_size=2)})
+)
+def test_any_config_is_accepted_or_explained(changes):
+    try:
+        assert isinstance(parse(**changes), Experiment)
+    except InputError as error:
+        assert "experiments.a" in str(error)

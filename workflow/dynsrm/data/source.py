@@ -64,7 +64,7 @@ class Source(Settings):
         return self
 
     def anonymous(self) -> Self:
-        """Without the folders of its files, so that moving them reruns nothing."""
+        """Without the folders of its files, which neither rerun a job nor enter the results."""
         return self
 
     def files(self) -> list[Path]:

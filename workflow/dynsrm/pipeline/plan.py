@@ -69,7 +69,8 @@ class Plan:
 
     @property
     def page_job(self) -> PageJob:
-        sources = self.experiment.model_dump(mode="json", include={"data", "test_data"})
+        given = {"data": self.experiment.data, "test_data": self.experiment.test_data}
+        sources = {key: s.anonymous().model_dump(mode="json") for key, s in given.items() if s}
         return PageJob(name=self.name, study=self.experiment.study, sources=sources)
 
     @cached_property

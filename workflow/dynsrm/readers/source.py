@@ -46,7 +46,7 @@ class FileSource(Reading, Source):
         return self.model_copy(update={"file": tuple(map(str, paths))})
 
     def anonymous(self) -> Self:
-        return self.model_copy(update={"file": tuple(Path(name).suffix for name in self.file)})
+        return self.model_copy(update={"file": tuple(Path(name).name for name in self.file)})
 
     def files(self) -> list[Path]:
         return [Path(name) for name in self.file]

@@ -89,10 +89,12 @@ class _Default:
         degree = self.degree(1, 3, most // 2)
         if degree and not (self.study.feedthrough and self.sizes.inputs):
             field: dict[str, Any] = {"family": "sparse", "form": "field", "degree": degree}
-            field["trigonometric"] = self.sizes.states <= 4
-            yield field
-            if refined:
-                yield field | refined | {"history": min(self.sizes.warmup(self.study.warmup), 8)}
+            waves = self.sizes.states <= 4
+            yield field | {"trigonometric": waves}
+            # In noisy data a sine can stand in for a power, so the powers also compete alone.
+            for trigonometric in (False, waves) if refined else ():
+                history = min(self.sizes.warmup(self.study.warmup), 8)
+                yield field | refined | {"trigonometric": trigonometric, "history": history}
         wanted = self.by_effort([1, 2], [1, 2, 4], [1, 2, 3, 5, 8]) if self.long else [1]
         for history in self.histories(wanted, 100):
             if (degree := self.degree(history, 5 if history == 1 else 3, most)) > 1:

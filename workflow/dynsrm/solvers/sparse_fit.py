@@ -169,7 +169,7 @@ def _resolved(field: Expansion, features: Array, targets: Array) -> tuple[Expans
         # Runs that overflow say nothing of RK4's error.
         sound = np.abs(fine).max(axis=1) < 1e6
         change, miss = (np.sum((fine - other)[sound] ** 2) for other in (coarse, targets))
-        if finer.substeps > MOST_SUBSTEPS or change <= 1e-3 * miss + 1e-19 * targets.size:
+        if finer.substeps > MOST_SUBSTEPS or change <= 1e-3 * miss + 1e-22 * targets.size:
             return field, error
         field, coarse = finer, fine
 

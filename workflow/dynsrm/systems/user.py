@@ -66,7 +66,12 @@ class UserSystem(System):
         return found
 
     def anonymous(self) -> Self:
-        return self.model_copy(update={"system": Path(self.system).name, "reads": tuple(Path(r).name for r in self.reads)})
+        return self.model_copy(
+            update={
+                "system": Path(self.system).name,
+                "reads": tuple(Path(r).name for r in self.reads),
+            }
+        )
 
     def files(self) -> list[Path]:
         return [*import_closure([self.path], self.path.parent), *map(Path, self.reads)]

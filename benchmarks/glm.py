@@ -63,12 +63,10 @@ def speed() -> None:
 
 
 def scale() -> None:
-    for steps in (100_000, 1_000_000):
+    for steps in (250_000, 1_000_000):
         states = GlmSystem(dimension=100, rho=0.9, steps=steps).load(0, "training data").states
         tracemalloc.start()
-        result, seconds = timed(
-            lambda: dynsrm.identify(states, classes=[{"family": "glm"}], assume_glm=True)
-        )
+        result, seconds = timed(lambda: dynsrm.identify(states, classes=[{"family": "glm"}]))
         peak = 1 + tracemalloc.get_traced_memory()[1] / states.nbytes
         tracemalloc.stop()
         fit = result.summary["fit_seconds"][0]

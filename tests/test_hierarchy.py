@@ -3,8 +3,8 @@ import pytest
 
 import dynsrm
 from dynsrm.data.sizes import Sizes
+from dynsrm.families.linear import Linear
 from dynsrm.hierarchy import hierarchy
-from dynsrm.stages import training
 from dynsrm.study import Study
 from tests.examples import driven
 
@@ -52,7 +52,14 @@ def test_a_model_that_diverges_never_beats_a_stable_one():
     assert summary["selected"][0]
 
 
-def test_a_refit_that_diverges_gives_way_to_the_validated_fit(monkeypatch):
-    monkeypatch.setattr(training, "diverges", lambda *_: True)
-    result = dynsrm.identify(*driven(), classes=[{"family": "linear"}])
-    assert result.model.dynamics is result.learned.candidates[0].model.dynamics
+def test_a_refit_that_does_much_worse_gives_way_to_the_validated_fit(monkeypatch):
+    fit, gains = Linear.fit, iter([1, 0, 1, 1, 1, 1])
+
+    def sometimes_poor(self, problem):
+        solution = fit(self, problem)
+        return solution.holding(solution.value | {"matrix": next(gains) * solution.value["matrix"]})
+
+    monkeypatch.setattr(Linear, "fit", sometimes_poor)
+    poor, sound = (dynsrm.identify(*driven(), classes=[{"family": "linear"}]) for _ in range(2))
+    assert poor.model.dynamics is poor.learned.candidates[0].model.dynamics
+    assert sound.model.dynamics is sound.learned.refit.model.dynamics

@@ -60,6 +60,8 @@ def run_freely(
 
     Each run starts from the `known` measured rows before its first, which must exist.
     """
+    # Only a hidden state has any use for more rows than the history.
+    known = known if dynamics.recurrent else dynamics.lags.history
     starts, lengths = data.pieces
     ends = (starts + lengths)[np.searchsorted(starts, firsts, side="right") - 1]
     if dynamics.feedthrough:

@@ -60,7 +60,7 @@ def cautions(result: Result) -> Iterator[str]:
     if learned.ranking.standings[learned.ranking.winner].diverged:
         yield "Every class diverged in a free run on the validation data. Trust single steps only."
     if learned.final.outcome.task.validated:
-        yield "The winner's refit failed or diverged, so its first fit is kept."
+        yield "The winner's refit failed or did much worse, so its first fit is kept."
     if learned.final.outcome.status == "step limit":
         yield "The winner's solver ran out of steps. The claims hold regardless."
     if cuts := result.train.cuts + result.test.cuts:

@@ -11,6 +11,8 @@ from dynsrm.stages.training import Candidate, Task, train_class
 from dynsrm.stages.validation import Validation
 from dynsrm.study import Study
 
+SPOILED = 2
+
 
 def first_task(model_class: ModelClass, study: Study) -> Task:
     """The fit by which a class competes."""
@@ -42,7 +44,10 @@ class Learned:
     def final(self) -> Candidate:
         """The winner, fitted to all the training data, unless that spoiled what was validated."""
         whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
-        spoiled = whole.model is None or (whole.outcome.diverged and not first.outcome.diverged)
+        # It has seen the validation rows, so doing much worse there means a poor local optimum.
+        spoiled = (
+            whole.model is None or whole.outcome.check_error > SPOILED * first.outcome.check_error
+        )
         return first if spoiled else whole
 
     @property

@@ -22,7 +22,7 @@ from dynsrm.families.base import Cost, Problem
 from dynsrm.model import Model, load
 from dynsrm.settings import Record, random_stream
 from dynsrm.solvers.solution import Solution
-from dynsrm.stages.validation import Validation, diverges, validate, validation_rows
+from dynsrm.stages.validation import Validation, validate, validation_rows
 from dynsrm.training import Training
 
 SINGLE_THREAD_SAMPLES = 20_000
@@ -61,8 +61,8 @@ class Outcome(Record):
     gap: float | None = None
     train_error: float | None = None
     validation: Validation | None = None
-    # Whether a free run over the validation rows diverged, fitted to them or not.
-    diverged: bool = False
+    # On the validation rows, whether or not the fit saw them. Infinite if it diverged there.
+    check_error: float = 0.0
     # The device and the libraries that made the fit.
     made_with: dict[str, str] = {}
 
@@ -127,16 +127,20 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     model = Model(dynamics, train.signals, Region.of(part), known)
     horizon = sizes.horizon(training.horizon, training.warmup)
     held = validation_rows(train, training.seed)
-    validation = validate(model, train, held, training.loss, horizon) if task.validated else None
-    diverged = validation.diverged if validation else horizon > 1 and diverges(model, train, held)
+    try:
+        check = validate(model, train, held, training.loss, horizon)
+    except FitError:
+        if task.validated:
+            raise
+        check = None
     outcome = Outcome(
         task=task,
         status=solution.status,
         seconds=seconds,
         gap=solution.gap,
         train_error=train_error,
-        validation=validation,
-        diverged=diverged,
+        validation=check if task.validated else None,
+        check_error=check.error if check else 0.0,
         made_with={"device": device.name or "cpu", "python": sys.version.split()[0]}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
     )

@@ -32,6 +32,10 @@ class Validation(Record):
     trajectory_cap: float
     step_cap: float
 
+    @property
+    def error(self) -> float:
+        return np.inf if self.diverged else float(np.mean(self.errors))
+
 
 def validation_rows(train: Trajectories, seed: int) -> Array:
     """Whole trajectories if they are independent, else the last stretch of each."""
@@ -56,7 +60,7 @@ def validate(
     stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
     runs = run_freely(dynamics, train, firsts[offsets % stride == 0], known, horizon)
     diverged = runs.diverged(model.region.sizes) or (
-        offsets.max() >= horizon > 1 and diverges(model, train, held)
+        offsets.max() >= horizon > 1 and _diverges(model, train, held)
     )
 
     losses = dynamics.losses(samples, loss)
@@ -71,7 +75,7 @@ def validate(
         )
 
 
-def diverges(model: Model, train: Trajectories, held: Array) -> bool:
+def _diverges(model: Model, train: Trajectories, held: Array) -> bool:
     """Whether a free run over a whole stretch of the `held` rows leaves the data far behind."""
     firsts = np.flatnonzero(held & (train.age >= model.warmup))
     firsts = firsts[np.diff(firsts, prepend=-2) > 1]

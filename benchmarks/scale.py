@@ -65,7 +65,7 @@ def _nystroem(goal: float, ours: float) -> None:
             gram, pull = gram + block.T @ block, pull + block.T @ y[start : start + 20_000]
         return features, np.linalg.solve(gram + 1e-8 * np.eye(components), pull)
 
-    for components in (500, 1000, 2000):
+    for components in (500, 600, 700, 850, 1000, 2000):
         (features, weights), theirs = timed(lambda: fit(components))
         risk = ((features.transform(test_x) @ weights - test_y) ** 2).sum(axis=1).mean()
         print(

@@ -69,7 +69,7 @@ MEANINGS = {
     "gamma": "γ",
     "norm": "The cap",
     "tolerance": "Take the smallest norm whose training error is this close to the optimum, as a share of the error of predicting zero. Default: 0.004 under `select: srm`, else 0",
-    "centres": "Default: all samples up to 2,500; beyond that, 1,000 Nyström centres",
+    "centres": "Default: all samples up to 2,500; beyond that, 800 Nyström centres",
     "degree": "The highest power",
     "offset": "The kernel's constant",
     "depth": "Weight matrices",

@@ -22,7 +22,7 @@ from dynsrm.solvers.spectrum import diagonalise
 SRM_TOLERANCE = 0.004
 # Up to this many samples a class is solved over the whole span of the data.
 EXACT_SAMPLES = 2500
-CENTRES = 1000
+CENTRES = 800
 HELD_VALUES = 30_000_000
 GPU_VALUES = 500_000_000
 SUBSAMPLE_GAP = 0.01

@@ -13,7 +13,7 @@ from dynsrm.solvers.solution import Solution, Status
 from dynsrm.solvers.spectrum import Spectrum
 
 MOST_PASSES = 40
-SETTLED = 0.002
+SETTLED = 0.006
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ class KernelClass(ModelClass):
             residuals = spectrum.basis @ solution.value - targets
             floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300
             curvature = diagonalise(
-                spectrum.basis, spectrum.weights * loss.reweighting(residuals, floor).max(axis=1)
+                spectrum.basis, spectrum.weights * loss.reweighting(residuals, floor).mean(axis=1)
             )
             radius = np.linalg.norm(solution.value, axis=0).max() if self.tolerance else self.norm
             stream = Stream(

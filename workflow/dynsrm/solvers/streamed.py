@@ -67,7 +67,7 @@ def solve_streamed(
         ridge = ball_multiplier(eigenvalues, pulls, radius)
         trial = onto_ball(rotation @ (pulls / (eigenvalues[:, None] + ridge)), radius, axis=0)
         expected = -float(np.vdot(gradient, trial - coefficients))
-        if expected <= SETTLED * objective:
+        if expected <= SETTLED * length * objective:
             status = "converged"
             break
         trial_objective, trial_gradient = evaluate(trial)

@@ -1,6 +1,6 @@
 """A fitted class as a dynamical system: lags, scaling, clipping and free runs around its map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,14 +30,19 @@ class Dynamics:
 
     @cached_property
     def lags(self) -> Lags:
+        """The rows that a prediction needs."""
         return Lags(self.model_class.history, self.feedthrough)
 
     @cached_property
+    def map_lags(self) -> Lags:
+        return self.model_class.map_lags(self.feedthrough)
+
+    @cached_property
     def map(self) -> Predictor:
-        """From features to the next state, clipped to the state bound."""
+        """From the features of `map_lags` to the next state, clipped to the state bound."""
         predict = self.model_class.predictor(self.parameters)
-        centre = self.lags.spread_out(self.scaling.centre, self.states)
-        spread = self.lags.spread_out(self.scaling.spread, self.states)
+        centre = self.map_lags.spread_out(self.scaling.centre, self.states)
+        spread = self.map_lags.spread_out(self.scaling.spread, self.states)
 
         def step(features: Array) -> Array:
             if self.model_class.scale:
@@ -59,11 +64,27 @@ class Dynamics:
     def _runner(self) -> Runner | None:
         """A compiled loop knows no bound, so it serves only where clipping is not fed back."""
         usable = self.recurrent or not self.state_bound
-        return self.model_class.runner(self.parameters, self.lags) if usable else None
+        return self.model_class.runner(self.parameters, self.map_lags) if usable else None
 
     def _run_compiled(self, runs: Trajectories, known: int) -> Array:
         assert self._runner
         return self._clipped(self.scaling.restore(self._runner(self.scaling.apply(runs), known)))
+
+    def _features(self, data: Trajectories, rows: Array) -> Array:
+        """The map's features for each of the `rows`.
+
+        A class that averages starts at the oldest row of its history and follows its own map. The
+        k-th row pulls the state 1/k of the way to that measurement.
+        """
+        earlier = self.lags.history - self.map_lags.history
+        features = self.map_lags.features(data.states, data.inputs, rows - earlier)
+        for count in range(1, earlier + 1):
+            expected = self.map(features)
+            features = self.map_lags.features(data.states, data.inputs, rows - earlier + count)
+            features[:, : self.states] += (
+                (expected - features[:, : self.states]) * count / (count + 1)
+            )
+        return features
 
     def one_step(self, data: Trajectories, rows: Array) -> Array:
         """Each of the `rows`, predicted from the measured rows before it."""
@@ -73,9 +94,7 @@ class Dynamics:
             else:
                 predictions = np.empty((len(rows), self.states))
                 for part in blocks(len(rows), self.lags.count(self.states, data.inputs.shape[1])):
-                    predictions[part] = self.map(
-                        self.lags.features(data.states, data.inputs, rows[part])
-                    )
+                    predictions[part] = self.map(self._features(data, rows[part]))
         predictions[~complete(predictions)] = np.inf
         return predictions
 
@@ -119,15 +138,22 @@ class Dynamics:
         A run that overflows is infinite from there on.
         """
         with np.errstate(over="ignore", invalid="ignore"):
+            started = self._averaged(runs, known) if self.map_lags != self.lags else runs
             if runs.lengths.max(initial=0) >= self.model_class.compiled_from and self._runner:
-                states = np.where(
-                    runs.time[:, None] < known, runs.states, self._run_compiled(runs, known)
-                )
+                states = self._run_compiled(started, known)
             else:
-                states = self._run_together(runs, known)
+                states = self._run_together(started, known)
+        np.copyto(states, runs.states, where=runs.time[:, None] < known)
         lost = np.cumsum(~complete(states) & (runs.time >= known))
         states[lost > lost[runs.starts][runs.owner]] = np.inf
         return states
+
+    def _averaged(self, runs: Trajectories, known: int) -> Trajectories:
+        """With the last known row of each run replaced by its average over the history."""
+        states, firsts = runs.states.copy(), runs.starts[runs.lengths > known] + known
+        if len(firsts):
+            states[firsts - 1] = self._features(runs, firsts)[:, : self.states]
+        return replace(runs, states=states)
 
     def _run_together(self, runs: Trajectories, known: int) -> Array:
         """Step all runs at once, the longest first."""
@@ -137,5 +163,5 @@ class Dynamics:
         running = np.searchsorted(-lengths, -times)
         for time, count in zip(times.tolist(), running.tolist(), strict=True):
             rows = starts[:count] + time
-            states[rows] = self.map(self.lags.features(states, runs.inputs, rows))
+            states[rows] = self.map(self.map_lags.features(states, runs.inputs, rows))
         return states

@@ -54,7 +54,7 @@ class FreeRuns:
 
 
 def run_freely(
-    dynamics: Dynamics, data: Trajectories, firsts: Array, known: int, horizon: int | None = None
+    dynamics: Dynamics, data: Trajectories, firsts: Array, known: int, horizon: int | Array
 ) -> FreeRuns:
     """Predict from each of the rows `firsts` to the end of its piece, or for `horizon` steps.
 
@@ -66,7 +66,7 @@ def run_freely(
     ends = (starts + lengths)[np.searchsorted(starts, firsts, side="right") - 1]
     if dynamics.feedthrough:
         ends = ends - np.isnan(data.inputs[ends - 1]).any(axis=1)
-    steps = np.minimum(ends - firsts, horizon or len(data.states))
+    steps = np.minimum(ends - firsts, horizon)
     origins, steps = firsts[steps > 0] - known, steps[steps > 0]
     runs = data.windows(origins, known + steps)
     return FreeRuns(runs, dynamics.free_run(runs, known), known, origins)
@@ -76,4 +76,6 @@ def run_from_starts(
     dynamics: Dynamics, data: Trajectories, known: int, horizon: int | None = None
 ) -> FreeRuns:
     """One run for each piece that is longer than its `known` first rows."""
-    return run_freely(dynamics, data, np.flatnonzero(data.age == known), known, horizon)
+    return run_freely(
+        dynamics, data, np.flatnonzero(data.age == known), known, horizon or len(data.states)
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from dynsrm.data.samples import Lags
 from dynsrm.data.sizes import Sizes
 from dynsrm.families import parse_class
 from dynsrm.families.base import ModelClass
@@ -57,8 +58,13 @@ class _Default:
         """The length of the free runs to train on. Inputs keep a run on course for longer."""
         return 100 if self.sizes.inputs else min(max(self.sizes.memory // 2, 10), 40)
 
+    @property
+    def averaged(self) -> int:
+        """The rows over which a class of one lag averages out measurement noise."""
+        return min(self.sizes.warmup(self.study.warmup), 8)
+
     def features(self, history: int) -> int:
-        return history * self.sizes.states + (history + self.study.feedthrough) * self.sizes.inputs
+        return Lags(history, self.study.feedthrough).count(self.sizes.states, self.sizes.inputs)
 
     def histories(self, wanted: list[int], most_features: int) -> list[int]:
         """Those that leave most of a trajectory to predict, and several samples per feature."""
@@ -93,11 +99,10 @@ class _Default:
             yield field | {"trigonometric": waves}
             # In noisy data a sine can stand in for a power, so the powers also compete alone.
             for trigonometric in (False, waves) if refined else ():
-                history = min(self.sizes.warmup(self.study.warmup), 8)
-                yield field | refined | {"trigonometric": trigonometric, "history": history}
+                yield field | refined | {"trigonometric": trigonometric, "history": self.averaged}
         wanted = self.by_effort([1, 2], [1, 2, 4], [1, 2, 3, 5, 8]) if self.long else [1]
         for history in self.histories(wanted, 100):
-            if (degree := self.degree(history, 5 if history == 1 else 3, most)) > 1:
+            if (degree := self.degree(history, 7 if history == 1 else 3, most)) > 1:
                 entry = {"family": "sparse", "degree": degree, "history": history}
                 yield entry | (refined if history > 1 else {})
 
@@ -110,6 +115,11 @@ class _Default:
         # The implicit step costs several explicit ones, and pays where data are few.
         if self.sizes.transitions < SHORT_RECORD and self.sizes.typical_length <= 500:
             yield entry | {"midpoint": True}
+        if self.long and self.sizes.states <= 8:
+            # An input may change at every step, so with inputs no span is smooth.
+            span = 1 if self.sizes.inputs else min(max(self.steps // 6, 2), 5)
+            averaging = {"average": True, "history": self.averaged, "span": span}
+            yield entry | averaging | {"free_run_steps": self.steps}
         wanted = self.by_effort([1, 3], [1, 2, 4], [1, 2, 4, 8]) if self.long else [1, 2]
         for history in self.histories(wanted, 24 if self.long else 4):
             yield entry | {"history": history}
@@ -149,6 +159,6 @@ class _Default:
             entry["iterations"] = self.by_effort(40, 120, 180)
             plans = [(hidden, None) for hidden in self.by_effort([3], [3, 5], [3, 5])]
         for hidden, observer in plans:
-            # An observer lets a model without inputs lean on the measurements, and it never won.
+            # An observer lets a model without inputs lean on the measurements.
             observer = observer if self.sizes.inputs else None
             yield entry | {"family": "state_space", "order": n + hidden, "observer": observer}

@@ -138,7 +138,7 @@ class Model:
         """Of a sparse model: an equation for each state, in the user's names and units."""
         dynamics = self.dynamics
         return dynamics.model_class.equations(
-            dynamics.parameters, self.signals, dynamics.lags, dynamics.scaling
+            dynamics.parameters, self.signals, dynamics.map_lags, dynamics.scaling
         )
 
     def save(self, path: Path | str) -> None:

@@ -72,6 +72,15 @@ class ModelClass(Settings):
     def predictor(self, parameters: Parameters) -> Predictor:
         """The map from (samples, features) to (samples, states)."""
 
+    @property
+    def averages(self) -> bool:
+        """Whether the map takes one row, and `history` only averages the noise out of that row."""
+        return False
+
+    def map_lags(self, feedthrough: bool) -> Lags:
+        """The features that `fit`, `predictor`, `runner` and `equations` see."""
+        return Lags(1 if self.averages else self.history, feedthrough)
+
     def cost(self, samples: int, features: int, states: int) -> Cost:
         """By default, that of an iterative linear regression."""
         return Cost(

@@ -23,7 +23,7 @@ def _affine(states: int) -> Map:
         return np.column_stack([features, np.ones(len(features))])
 
     return Map(
-        lambda theta, features: padded(features) @ theta.reshape(states, -1).T,
+        lambda theta: lambda features: padded(features) @ theta.reshape(states, -1).T,
         lambda _, features: np.kron(np.eye(states), padded(features)[:, None]),
     )
 
@@ -60,7 +60,7 @@ class Linear(ModelClass):
         return lambda features: features @ matrix + intercept
 
     def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        from dynsrm.solvers.sparse_fit import Expansion
+        from dynsrm.solvers.expansion import Expansion
 
         width = parameters["matrix"].shape[1]
         atoms, terms = candidate_terms(1, np.zeros(width), np.ones(width), angles=[])

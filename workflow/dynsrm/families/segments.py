@@ -18,7 +18,7 @@ def evenly(items: Array, most: int) -> Array:
 
 
 def lengthening_segments(samples: Samples, steps: int, parameters: int) -> list[Segments]:
-    """Short runs, which cannot stray far, then runs of `steps`, or as long as the data allow."""
+    """Short runs, which cannot stray far, then runs of about `steps`, if the data allow."""
     history = samples.lags.history
     steps = min(steps, samples.data.typical_length - history - samples.lags.feedthrough)
     if steps < 2:
@@ -33,7 +33,10 @@ def lengthening_segments(samples: Samples, steps: int, parameters: int) -> list[
 
 def _segments(samples: Samples, steps: int, most_rows: int) -> Segments:
     data, lags = samples.data, samples.lags
-    length, ends = lags.history + steps, samples.rows
+    # About `steps` long, and such that a typical trajectory is used to its end.
+    usable = data.typical_length - lags.feedthrough
+    length, ends = usable // round(usable / (lags.history + steps)), samples.rows
+    steps = length - lags.history
     ends = evenly(ends[(data.age[ends] + 1) % length == 0], most_rows // length)
     rows = ends[:, None] + np.arange(1 - length, 1)
     features = lags.features(data.states, data.inputs, rows[:, lags.history :].ravel())

@@ -31,7 +31,7 @@ from dynsrm.solvers.forward_selection import Criterion
 from dynsrm.solvers.solution import Solution
 
 if TYPE_CHECKING:
-    from dynsrm.solvers.sparse_fit import Expansion
+    from dynsrm.solvers.expansion import Expansion
 
 MOST_TERMS = 150
 # Selection costs samples × candidates², so it sees at most this many samples.
@@ -53,26 +53,29 @@ class Sparse(ModelClass):
     centring: ClassVar[Centring] = "offsets"
     quiet: ClassVar[tuple[str, ...]] = ("trigonometric", "criterion")
 
-    def _lags(self, lags: Lags) -> Lags:
-        return Lags() if self.form == "field" else lags
+    @property
+    def averages(self) -> bool:
+        return self.form == "field"
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         terms = min(count_monomials(features, self.degree), 3000)
         return Cost(10 * min(samples, MAP_SAMPLES) * terms**2 + 1e10 * states, 5e7)
 
     def import_solver(self, samples: Samples) -> None:
-        from dynsrm.solvers.sparse_fit import Expansion
+        from dynsrm.solvers.expansion import Expansion
 
         empty = Expansion(np.zeros((1, 6)), np.full((1, 1), -1), np.zeros((1, 1)))
         empty.values(empty(np.zeros((1, 1))))
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         from dynsrm.solvers import sparse_fit
+        from dynsrm.solvers.expansion import Expansion
+        from dynsrm.solvers.sparse_refinement import refine_on_free_runs
 
-        data, n = problem.samples.data, problem.samples.outputs
-        if self.form == "field" and problem.samples.lags.feedthrough and data.signals.inputs:
+        samples = problem.samples
+        data, n = samples.data, samples.outputs
+        if self.form == "field" and samples.lags.feedthrough and data.signals.inputs:
             raise FitError("a vector field has no `feedthrough`. Use `form: map`.")
-        samples = Samples(data, self._lags(problem.samples.lags))
         centre, spread = (
             samples.lags.spread_out(v, n) for v in (problem.scaling.centre, problem.scaling.spread)
         )
@@ -81,14 +84,14 @@ class Sparse(ModelClass):
         sizes = features.std(axis=0) * spread
         angles = [i for i in range(n) if self.trigonometric and ANGLES[0] < sizes[i] < ANGLES[1]]
         atoms, terms = candidate_terms(self.degree, centre, spread, angles)
-        candidates = sparse_fit.Expansion(atoms, terms, np.zeros((n, len(terms))))
+        candidates = Expansion(atoms, terms, np.zeros((n, len(terms))))
         search = sparse_fit.Search(candidates, self.criterion, self.terms or MOST_TERMS)
         solve = sparse_fit.solve_field if self.form == "field" else sparse_fit.solve_map
         solution = solve(search, features, targets)
         if self.free_run_steps:
             size = int(np.count_nonzero(solution.value.coefficients))
             segments = lengthening_segments(samples, self.free_run_steps, size)
-            solution = sparse_fit.refine_on_free_runs(solution.value, segments, self.criterion)
+            solution = refine_on_free_runs(solution.value, segments, self.criterion)
         found = solution.value
         return solution.holding(
             {
@@ -100,14 +103,13 @@ class Sparse(ModelClass):
         )
 
     def _expansion(self, parameters: Parameters) -> "Expansion":
-        from dynsrm.solvers.sparse_fit import Expansion
+        from dynsrm.solvers.expansion import Expansion
 
         atoms, terms = parameters["atoms"], parameters["terms"].astype(np.int64)
         return Expansion(atoms, terms, parameters["coefficients"], int(parameters["substeps"][0]))
 
     def predictor(self, parameters: Parameters) -> Predictor:
-        expansion = self._expansion(parameters)
-        return lambda features: expansion(features, self.history)
+        return self._expansion(parameters)
 
     def runner(self, parameters: Parameters, lags: Lags) -> Runner:
         return expansion_runner(self._expansion(parameters), lags)
@@ -115,7 +117,7 @@ class Sparse(ModelClass):
     def equations(
         self, parameters: Parameters, signals: Signals, lags: Lags, scaling: Scaling
     ) -> list[str]:
-        lags, n = self._lags(lags), len(signals.states)
+        n = len(signals.states)
         centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
         if self.form == "field":
             names, period = [*signals.states, *signals.inputs], signals.period or 1

@@ -31,6 +31,9 @@ SATURATED = 0.01
 UNOBSERVED_STEPS = 10
 SPARE_RESTARTS = 3
 TRIAL_STEPS = 20
+# A restart with this many times the squared error of the best quarter has missed the system.
+# The best few all stay: the very best is often the most overfitted.
+OUTCLASSED, FEWEST_MEMBERS = 3, 3
 
 
 class StateSpace(Recurrent):
@@ -97,13 +100,14 @@ class StateSpace(Recurrent):
         sound = list(islice(filter(None, attempts), self.restarts))
         if not sound:
             raise FitError("all its restarts diverged.")
+        sound.sort(key=lambda member: member.objective)
+        limit = OUTCLASSED * sound[: max(FEWEST_MEMBERS, len(sound) // 4)][-1].objective
+        sound = [member for member in sound if member.objective <= limit]
         parameters = {
             name: np.array([member.value[name] for member in sound]) for name in sound[0].value
         }
         parameters["limits"] = np.clip(whole.limits, -1e300, 1e300)
-        return sorted(sound, key=lambda member: member.objective)[len(sound) // 2].holding(
-            parameters
-        )
+        return sound[len(sound) // 2].holding(parameters)
 
     def _member(
         self, data: Trajectories, search: "Record", whole: "Record", rng: np.random.Generator

@@ -15,7 +15,7 @@ from dynsrm.errors import FitError
 from dynsrm.families.base import Runner
 
 if TYPE_CHECKING:
-    from dynsrm.solvers.sparse_fit import Expansion
+    from dynsrm.solvers.expansion import Expansion
 
 MOST_TERMS = 3000
 # Only a signal of about this size can be an angle in radians.

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from dynsrm.data.sizes import Sizes
 from dynsrm.report.errors_figure import errors_figure
 from dynsrm.report.glm_figures import convergence_figure, stability_figure
 from dynsrm.report.residual_figure import residual_figure
@@ -21,8 +20,7 @@ def draw_figures(result: Result, folder: Path) -> list[Path]:
     figures: dict[str, Figure | None] = {
         "residuals": residual_figure(model, data),
     }
-    horizon = Sizes.of(result.train).horizon(result.study.horizon, result.study.warmup)
-    if len((runs := first_runs(model, data, horizon)).errors):
+    if len((runs := first_runs(model, data, result.learned.horizon)).errors):
         figures["free_runs"] = free_run_figure(model, runs)
         figures["phase_portrait"] = phase_figure(model, runs)
     if result.scores.by_step.get("selected"):

@@ -10,8 +10,6 @@ from dynsrm.arrays import Array
 
 Criterion = Literal["aic", "bic", "validation"]
 
-# A residual below this share of the target is rounding, and no reason for another term.
-EXACT = 1e-7
 # A column with less than this share of its length outside the chosen ones' span adds nothing.
 COLLINEAR = 1e-8
 # The search goes on for this many terms past its best, since a term may pay only with another.
@@ -42,13 +40,15 @@ def select_columns(
     count: int,
     criterion: Criterion,
     most: int,
+    exact: float,
     held: tuple[Array, Array] | None = None,
 ) -> list[int]:
     """At most `most` columns that explain `target`, from a compressed problem of `count` samples.
 
-    `held` is the same for other samples, whose error decides under `validation`.
+    A residual of the share `exact` of the target counts as none. `held` is the same problem for
+    other samples, whose error decides under `validation`.
     """
-    floor = EXACT**2 * float(target @ target) + 1e-300
+    floor = exact**2 * float(target @ target) + 1e-300
     cost = price(criterion, count)
 
     def score(squares: float, size: int) -> float:

@@ -27,18 +27,23 @@ class KernelBasis:
         return solve_triangular(self.factor, coefficients, lower=True, trans="T")
 
 
-def kernel_basis(kernel: Kernel, points: Array, candidates: Array, most: int) -> KernelBasis:
+def kernel_basis(
+    kernel: Kernel, points: Array, candidates: Array, most: int, floor: float = 0
+) -> KernelBasis:
     """Take up to `most` centres from `points[candidates]`, each the farthest from the others' span.
 
     When all points are candidates and `most` does not bind, this is the whole span of the data, in
-    which the optimum lies. Otherwise it is a Nyström subspace of it, with the same norm.
+    which the optimum lies. Otherwise it is a Nyström subspace of it, with the same norm. No point
+    is taken whose distance² from that span is below the share `floor` of κ(x, x).
     """
     pool = points[candidates]
     gram = kernel(pool, pool)
     lengths = np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
     gram /= lengths
     gram /= lengths[:, None]
-    packed, pivots, rank, _ = lapack.dpstrf(gram.T, tol=PIVOT_FLOOR, lower=True, overwrite_a=True)
+    packed, pivots, rank, _ = lapack.dpstrf(
+        gram.T, tol=max(floor, PIVOT_FLOOR), lower=True, overwrite_a=True
+    )
     order, rank = pivots - 1, min(max(rank, 1), most)
     lower = np.tril(packed[:, :rank]) * lengths[order, None]
     centres, factor = pool[order[:rank]], lower[:rank]

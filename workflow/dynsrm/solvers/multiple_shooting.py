@@ -7,6 +7,7 @@ With more it is not: free lags could cancel an unstable mode, which no real star
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from dynsrm.solvers.segmented import Fit, Shooting, solve_shooting
 from dynsrm.solvers.solution import Solution
 
 DIFFERENCE = 1e-7
-MOST_STEPS = 15
 SETTLED = 0.01
 PATIENCE = 2
 
@@ -38,56 +38,68 @@ class Segments:
 
 @dataclass(frozen=True)
 class Map:
-    """`step(θ, features)` is (samples, n), and `slopes` its (samples, n, θ) Jacobian."""
+    """`step(θ)` maps features to (samples, n), and `slopes(θ, features)` is its Jacobian in θ."""
 
-    step: Callable[[Array, Array], Array]
+    step: Callable[[Array], Callable[[Array], Array]]
     slopes: Callable[[Array, Array], Array]
 
 
-def _run(
-    model: Map, segments: Segments, theta: Array, starts: Array, sensitive: bool
-) -> tuple[Array, Array]:
-    count, length, n = segments.states.shape
-    history, size, own = segments.history, len(theta), segments.history * n
-    states = np.empty((count, length, n))
+def _run(model: Map, segments: Segments, theta: Array, starts: Array) -> tuple[Array, Array]:
+    """The states, and the (segments, steps, ·) features from which they were predicted."""
+    (count, length, n), history = segments.states.shape, segments.history
+    step, states = model.step(theta), np.empty((count, length, n))
     states[:, :history] = starts[:, None] if history == 1 else segments.states[:, :history]
-    slopes = np.zeros((count, length, n, (size + n) * sensitive))
-    if sensitive and history == 1:
-        slopes[:, 0, :, size:] = np.eye(n)
-    nudges = DIFFERENCE * np.eye(own, own + segments.acting.shape[2])
-    for time in range(history, length):
-        lagged = states[:, time - history : time][:, ::-1].reshape(count, own)
-        features = np.concatenate([lagged, segments.acting[:, time - history]], axis=1)
-        states[:, time] = model.step(theta, features)
-        if sensitive:
-            nudged = model.step(theta, (features[:, None] + nudges).reshape(count * own, -1))
-            gains = (
-                nudged.reshape(count, history, n, n) - states[:, time, None, None]
-            ) / DIFFERENCE
-            past = slopes[:, time - history : time].reshape(count, own, -1)
-            slopes[:, time] = gains[:, ::-1].reshape(count, own, n).mT @ past
-            slopes[:, time, :, :size] += model.slopes(theta, features)
-    return states, slopes
-
-
-def refine(model: Map, segments: Segments, theta: Array) -> Solution[Fit]:
-    """Minimise the squared free-run error over θ, on the segments where the start stays bounded."""
-    starts = segments.states[:, 0]
-    errors = np.abs(_run(model, segments, theta, starts, False)[0] - segments.states).max(
-        axis=(1, 2)
+    features = np.concatenate(
+        [np.empty((count, length - history, history * n)), segments.acting], 2
     )
+    for time in range(length - history):
+        features[:, time, : history * n] = states[:, time : time + history][:, ::-1].reshape(
+            count, -1
+        )
+        states[:, time + history] = step(features[:, time])
+    return states, features
+
+
+def _sensitivities(model: Map, segments: Segments, theta: Array, starts: Array) -> Array:
+    """Each predicted state's derivatives in θ, and then in its segment's start."""
+    (count, length, n), history = segments.states.shape, segments.history
+    states, features = _run(model, segments, theta, starts)
+    points, following = features.reshape(-1, features.shape[2]), states[:, history:].reshape(-1, n)
+    step = model.step(theta)
+    nudges = DIFFERENCE * np.eye(history * n, points.shape[1]).reshape(history, n, -1)[::-1]
+    gains = (
+        np.stack(
+            [step(points + nudge) - following for nudge in np.concatenate(nudges)], axis=2
+        ).reshape(count, -1, n, history * n)
+        / DIFFERENCE
+    )
+    slopes = np.zeros((count, length, n, len(theta) + n))
+    slopes[:, history:, :, :-n] = model.slopes(theta, points).reshape(count, -1, n, len(theta))
+    if history == 1:
+        slopes[:, 0, :, -n:] = np.eye(n)
+    for time in range(length - history):
+        past = slopes[:, time : time + history].reshape(count, history * n, -1)
+        slopes[:, time + history] += gains[:, time] @ past
+    return slopes.reshape(segments.states.size, -1)
+
+
+def refine(
+    model: Map, segments: Segments, theta: Array, decay: Array | float = 1e-6, most_steps: int = 15
+) -> Solution[Fit]:
+    """Minimise the squared free-run error over θ, on the segments where the start stays bounded.
+
+    `decay` is the precision of a Gaussian prior on θ.
+    """
+    starts = segments.states[:, 0]
+    errors = np.abs(_run(model, segments, theta, starts)[0] - segments.states).max(axis=(1, 2))
     bounded = errors < 10 * np.abs(segments.states).max()
     if not bounded.any():
         return Solution(Fit(theta, starts, np.eye(len(theta))), np.inf, "step limit", 0)
     segments, starts = segments[bounded], starts[bounded]
     problem = Shooting(
-        lambda theta, starts: (
-            _run(model, segments, theta, starts, False)[0] - segments.states
-        ).ravel(),
-        lambda theta, starts: _run(model, segments, theta, starts, True)[1].reshape(
-            segments.states.size, -1
-        ),
+        lambda theta, starts: (_run(model, segments, theta, starts)[0] - segments.states).ravel(),
+        partial(_sensitivities, model, segments),
         np.arange(len(starts) + 1) * segments.states[0].size,
-        np.full(len(theta), 1e-6),
+        np.broadcast_to(decay, theta.shape),
     )
-    return solve_shooting(problem, theta, starts, MOST_STEPS, SETTLED, PATIENCE)
+    return solve_shooting(problem, theta, starts, most_steps, SETTLED, PATIENCE)

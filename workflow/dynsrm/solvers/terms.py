@@ -33,7 +33,7 @@ def _evaluate(atoms: Array, terms: Array, point: Array, scratch: Array, values: 
 
 
 @compiled
-def library(atoms: Array, terms: Array, points: Array) -> Array:
+def term_values(atoms: Array, terms: Array, points: Array) -> Array:
     """(points, terms): each term's value."""
     values, scratch = np.empty((len(points), len(terms))), np.empty(len(atoms))
     for row in range(len(points)):
@@ -59,52 +59,40 @@ def _advance(
     terms: Array,
     coefficients: Array,
     substeps: int,
-    history: int,
     features: Array,
     work: Array,
     out: Array,
 ) -> None:
-    """One prediction. With `substeps` the sums are a field, and RK4 follows it for unit time.
-
-    A field needs one row only. It uses a longer `history` to average out measurement noise: it
-    starts at the oldest row, and the k-th row after that corrects it by 1/(k + 1).
-    """
+    """One prediction. With `substeps` the sums are a field, and RK4 follows it for unit time."""
     if substeps == 0:
         _sums(atoms, terms, coefficients, features, work, out)
         return
     n, step = len(coefficients), 1 / substeps
-    inputs = (len(features) - n * history) // history
     point, slope, total = work[2], work[3], work[4]
-    for lag in range(history - 1, -1, -1):
-        for i in range(n):
-            measured = features[lag * n + i]
-            out[i] = (
-                measured if lag == history - 1 else out[i] + (measured - out[i]) / (history - lag)
-            )
-        for i in range(inputs):
-            point[n + i] = features[n * history + lag * inputs + i]
-        for _ in range(substeps):
-            for stage in range(4):
-                for i in range(n):
-                    point[i] = (
-                        out[i] + step * slope[i] / (1 if stage == 3 else 2) if stage else out[i]
-                    )
-                _sums(atoms, terms, coefficients, point, work, slope)
-                for i in range(n):
-                    total[i] = total[i] + slope[i] * (1 if stage == 3 else 2) if stage else slope[i]
+    for i in range(len(features)):
+        point[i] = features[i]
+    for i in range(n):
+        out[i] = features[i]
+    for _ in range(substeps):
+        for stage in range(4):
             for i in range(n):
-                out[i] += step / 6 * total[i]
+                point[i] = out[i] + step * slope[i] / (1 if stage == 3 else 2) if stage else out[i]
+            _sums(atoms, terms, coefficients, point, work, slope)
+            for i in range(n):
+                total[i] = total[i] + slope[i] * (1 if stage == 3 else 2) if stage else slope[i]
+        for i in range(n):
+            out[i] += step / 6 * total[i]
 
 
 @compiled
 def advance(
-    atoms: Array, terms: Array, coefficients: Array, substeps: int, history: int, features: Array
+    atoms: Array, terms: Array, coefficients: Array, substeps: int, features: Array
 ) -> Array:
     """(samples, n): the prediction from each row of `features`. `coefficients` is (n, terms)."""
     out = np.empty((len(features), len(coefficients)))
     work = np.empty((5, max(len(atoms), len(terms), features.shape[1])))
     for row in range(len(features)):
-        _advance(atoms, terms, coefficients, substeps, history, features[row], work, out[row])
+        _advance(atoms, terms, coefficients, substeps, features[row], work, out[row])
     return out
 
 
@@ -131,4 +119,4 @@ def run(
         for lag in range(len(input_lags)):
             for i in range(m):
                 features[n * history + lag * m + i] = inputs[row - input_lags[lag], i]
-        _advance(atoms, terms, coefficients, substeps, history, features, work, states[row])
+        _advance(atoms, terms, coefficients, substeps, features, work, states[row])

@@ -10,7 +10,6 @@ from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.held_out import loss_claims
 from dynsrm.claims.tube import tube_claim
 from dynsrm.claims.uniform import uniform_claim
-from dynsrm.data.sizes import Sizes
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.glm import Glm
@@ -53,8 +52,7 @@ def certify(
 ) -> Certified:
     """Test data enter here, after the model and the shapes of its claims are frozen."""
     model, validation = learned.model, learned.validation
-    horizon = Sizes.of(train).horizon(study.horizon, study.warmup)
-    tube, half_widths = tube_claim(model, validation, test, study, origin, horizon)
+    tube, half_widths = tube_claim(model, validation, test, study, origin, learned.horizon)
     findings = [
         uniform_claim(learned, train, study, origin),
         *loss_claims(model, validation, test, study, origin),

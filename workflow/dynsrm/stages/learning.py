@@ -12,6 +12,8 @@ from dynsrm.stages.validation import Validation
 from dynsrm.study import Study
 
 SPOILED = 2
+# An error below this share of the states' range tells nothing about a fit.
+ROUNDING = 1e-11
 
 
 def first_task(model_class: ModelClass, study: Study) -> Task:
@@ -45,15 +47,21 @@ class Learned:
         """The winner, fitted to all the training data, unless that spoiled what was validated."""
         whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
         # It has seen the validation rows, so doing much worse there means a poor local optimum.
-        spoiled = (
-            whole.model is None or whole.outcome.check_error > SPOILED * first.outcome.check_error
-        )
+        if whole.model is None:
+            return first
+        sizes = whole.model.region.sizes[: whole.model.dynamics.states]
+        rounding = float(whole.outcome.task.training.loss(ROUNDING * sizes))
+        spoiled = whole.outcome.check_error > SPOILED * first.outcome.check_error + rounding
         return first if spoiled else whole
 
     @property
     def model(self) -> Model:
         assert self.final.model, "a failed class cannot win"
         return self.final.model
+
+    @property
+    def horizon(self) -> int:
+        return self.final.outcome.horizon
 
     @property
     def validation(self) -> Validation | None:
@@ -68,7 +76,7 @@ class Learned:
 
 
 def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> Learned:
-    """In one process, what the rules `train_class`, `rank_classes` and `refit_winner` do."""
+    """In one process, what the rules `train_class` and `rank_classes` do."""
     tasks = [first_task(model_class, study) for model_class in classes]
     candidates = [train_class(task, train) for task in tasks]
     ranking = rank_classes(candidates, train, study)

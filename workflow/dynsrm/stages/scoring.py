@@ -3,7 +3,6 @@
 import numpy as np
 
 from dynsrm.data.samples import Samples
-from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.free_runs import run_freely, run_from_starts
 from dynsrm.losses import Loss
@@ -68,12 +67,12 @@ def score_classes(
         "persistence": baselines.persistence(selected, train),
     }
     models = {name: model for name, model in simple.items() if model}
-    horizon = Sizes.of(train).horizon(study.horizon, study.warmup)
     return Scores(
         classes=classes,
         baselines={name: score_model(model, test, study.loss) for name, model in models.items()},
         by_step={
-            n: _by_step(m, test, horizon) for n, m in {"selected": selected, **models}.items()
+            n: _by_step(m, test, learned.horizon)
+            for n, m in {"selected": selected, **models}.items()
         },
     )
 

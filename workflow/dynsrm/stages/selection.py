@@ -63,7 +63,7 @@ def rank_classes(candidates: Sequence[Candidate], train: Trajectories, study: St
 
 
 def standing(
-    candidate: Candidate, train: Trajectories, study: Study, classes: int, steps: int = 0
+    candidate: Candidate, train: Trajectories, study: Study, classes: int, steps: int | None = None
 ) -> Standing:
     outcome, validation = candidate.outcome, candidate.outcome.validation
     if candidate.model is None or outcome.train_error is None:

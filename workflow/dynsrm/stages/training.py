@@ -49,7 +49,7 @@ class Task(Record):
         )
 
     def fitted_part(self, train: Trajectories) -> Trajectories:
-        return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
+        return train.without(validation_rows(train, self.training)) if self.validated else train
 
 
 class Outcome(Record):
@@ -58,6 +58,8 @@ class Outcome(Record):
     task: Task
     status: str
     seconds: float | None = None
+    # The `horizon` setting, or its default for these data.
+    horizon: int = 1
     gap: float | None = None
     train_error: float | None = None
     validation: Validation | None = None
@@ -104,7 +106,8 @@ def _train(task: Task, train: Trajectories) -> Candidate:
             f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
             "data with `every`."
         )
-    part = task.fitted_part(train)
+    held = validation_rows(train, training)
+    part = train.without(held) if task.validated else train
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
@@ -126,7 +129,6 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     known = max(sizes.warmup(training.warmup), model_class.history)
     model = Model(dynamics, train.signals, Region.of(part), known)
     horizon = sizes.horizon(training.horizon, training.warmup)
-    held = validation_rows(train, training.seed)
     try:
         check = validate(model, train, held, training.loss, horizon)
     except FitError:
@@ -137,6 +139,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         task=task,
         status=solution.status,
         seconds=seconds,
+        horizon=horizon,
         gap=solution.gap,
         train_error=train_error,
         validation=check if task.validated else None,
@@ -151,8 +154,10 @@ def _solve(
     task: Task, samples: Samples, scaling: Scaling, device: Device
 ) -> tuple[Solution, float]:
     model_class = task.model_class
+    lags = model_class.map_lags(task.training.feedthrough)
+    unchanged = scaling.is_identity and lags == samples.lags
     problem = Problem(
-        samples if scaling.is_identity else Samples(scaling.apply(samples.data), samples.lags),
+        samples if unchanged else Samples(scaling.apply(samples.data), lags),
         task.training.loss.in_units_of(scaling.typical(samples.outputs)),
         # Seeded by the class's own settings, so that its place in the list changes nothing.
         random_stream(task.training.seed, model_class.model_dump_json()),

@@ -1,5 +1,7 @@
 """A model's errors on training data that it was not fitted to."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dynsrm.arrays import Array
@@ -12,8 +14,12 @@ from dynsrm.free_runs import FreeRuns, run_freely
 from dynsrm.losses import Loss
 from dynsrm.model import Model
 from dynsrm.settings import Record, random_stream
+from dynsrm.training import Training
 
 VALIDATION_SHARE = 0.25
+MOST_PARTS, SHORTEST_STRETCH = 4, 750
+# Beyond this one stretch is long enough, and it spares a copy of the data.
+MOST_PARTED_ROWS = 50_000
 # Free runs start as densely as this many predicted steps allow, and at least once a horizon.
 STEPS_BUDGET = 50_000
 MOST_STRETCHES, LONGEST_STRETCH = 500, 30_000
@@ -37,9 +43,21 @@ class Validation(Record):
         return np.inf if self.diverged else float(np.mean(self.errors))
 
 
-def validation_rows(train: Trajectories, seed: int) -> Array:
-    """Whole trajectories if they are independent, else the last stretch of each."""
-    return set_aside(train, VALIDATION_SHARE, random_stream(seed, "validation"))
+def validation_rows(train: Trajectories, training: Training) -> Array:
+    """Whole trajectories if they are independent, else the last stretch of each.
+
+    Inputs move a system from regime to regime, and one stretch sees few of them. So a long driven
+    recording is cut into parts, and gives the last stretch of each part.
+    """
+    parts = train
+    if train.signals.inputs and not train.independent and len(train.states) <= MOST_PARTED_ROWS:
+        shortest = max(SHORTEST_STRETCH, training.horizon or 0) / VALIDATION_SHARE
+        counts = np.clip(train.lengths // shortest, 1, MOST_PARTS).astype(int)
+        part = train.time * counts[train.owner] // train.lengths[train.owner]
+        parts = replace(
+            train, lengths=np.bincount((np.cumsum(counts) - counts)[train.owner] + part)
+        )
+    return set_aside(parts, VALIDATION_SHARE, random_stream(training.seed, "validation"))
 
 
 def validate(
@@ -57,8 +75,11 @@ def validate(
     # Runs begin where each held stretch does, and at every stride after that.
     opens = np.diff(firsts, prepend=-2) > 1
     offsets = firsts - np.maximum.accumulate(np.where(opens, firsts, 0))
-    stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
-    runs = run_freely(dynamics, train, firsts[offsets % stride == 0], known, horizon)
+    steps = min(horizon, offsets.max() + 1)
+    chosen = offsets % min(steps, 1 + len(firsts) * steps // STEPS_BUDGET) == 0
+    # No run goes on into rows that the model was fitted to.
+    left = np.bincount(np.cumsum(opens))[np.cumsum(opens)] - offsets
+    runs = run_freely(dynamics, train, firsts[chosen], known, np.minimum(left[chosen], horizon))
     diverged = runs.diverged(model.region.sizes) or (
         offsets.max() >= horizon > 1 and _diverges(model, train, held)
     )

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import dynsrm
-from dynsrm.solvers.hidden_state import Network, Record
+from dynsrm.solvers.hidden_state import Network, Recording
 
 
 def test_the_sensitivities_match_finite_differences():
@@ -12,7 +12,7 @@ def test_the_sensitivities_match_finite_differences():
     network = Network(*(0.3 * rng.normal(size=shape) for shape in shapes))
     limits = np.array([[-np.inf, -np.inf], [np.inf, 0.0]])
     measured = np.minimum(rng.normal(size=(20, 2)), limits[1])
-    record = Record(
+    record = Recording(
         measured, rng.normal(size=(20, 2)), np.array([0, 12, 20]), limits, True, np.zeros(2)
     )
     theta = network.theta

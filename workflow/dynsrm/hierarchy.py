@@ -141,24 +141,25 @@ class _Default:
         # Several states without inputs are served better by the other families.
         if n > 1 and not self.sizes.inputs:
             return
-        plans: list[tuple[int, int | None]]
+        entry: dict[str, Any] = {"family": "state_space"}
         if short:
-            entry: dict[str, Any] = {
-                "decay": 30,
-                "restarts": self.by_effort(3, 11, 41),
-                "iterations": 60,
-            }
-            plans = [(2, 5000), (1, None), (3, 5000), (3, None)][: self.by_effort(1, 3, 4)]
+            entry |= {"decay": 30, "restarts": self.by_effort(3, 11, 41), "iterations": 60}
+            # Without inputs, an observer lets a model lean on the measurements.
+            observed = {"observer": 5000} if self.sizes.inputs else {}
+            variants = [
+                {"order": n + 2} | observed,
+                {"order": n + 1},
+                {"order": n + 3} | observed,
+                {"order": n + 3},
+            ][: self.by_effort(1, 3, 4)]
         else:
-            entry = {
+            entry |= {
                 "width": self.by_effort(8, 10, 12),
-                "restarts": self.by_effort(1, 1, 3),
+                "cubic": 2,
                 "decay": 3,
+                "restarts": self.by_effort(1, 1, 5),
+                "tries": self.by_effort(1, 4, 3),
+                "iterations": self.by_effort(40, 120, 150),
             }
-            entry["tries"] = self.by_effort(1, 3, 3)
-            entry["iterations"] = self.by_effort(40, 120, 180)
-            plans = [(hidden, None) for hidden in self.by_effort([3], [3, 5], [3, 5])]
-        for hidden, observer in plans:
-            # An observer lets a model without inputs lean on the measurements.
-            observer = observer if self.sizes.inputs else None
-            yield entry | {"family": "state_space", "order": n + hidden, "observer": observer}
+            variants = [{"order": n + hidden} for hidden in self.by_effort([3], [3, 5], [3, 5])]
+        yield from (entry | variant for variant in variants)

@@ -12,6 +12,7 @@ from dynsrm.data.scaling import moments
 from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
 from dynsrm.families.segments import lengthening_segments
 from dynsrm.families.term_library import candidate_terms, expansion_runner
+from dynsrm.solvers.expansion import Expansion
 from dynsrm.solvers.multiple_shooting import Map, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
 from dynsrm.solvers.solution import Solution
@@ -60,8 +61,6 @@ class Linear(ModelClass):
         return lambda features: features @ matrix + intercept
 
     def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        from dynsrm.solvers.expansion import Expansion
-
         width = parameters["matrix"].shape[1]
         atoms, terms = candidate_terms(1, np.zeros(width), np.ones(width), angles=[])
         coefficients = np.column_stack([parameters["intercept"], parameters["matrix"]])

@@ -1,6 +1,6 @@
 """A few polynomial and trigonometric terms, as a map or as a vector field."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -18,20 +18,21 @@ from dynsrm.families.base import (
     Problem,
     Runner,
 )
+from dynsrm.families.equations import right_side
 from dynsrm.families.segments import evenly, lengthening_segments
 from dynsrm.families.term_library import (
     ANGLES,
+    MOST_CANDIDATES,
     candidate_terms,
     count_monomials,
     expansion_runner,
-    right_side,
 )
 from dynsrm.settings import Count
+from dynsrm.solvers import sparse_fit
+from dynsrm.solvers.expansion import Expansion
 from dynsrm.solvers.forward_selection import Criterion
 from dynsrm.solvers.solution import Solution
-
-if TYPE_CHECKING:
-    from dynsrm.solvers.expansion import Expansion
+from dynsrm.solvers.sparse_refinement import refine_on_free_runs
 
 MOST_TERMS = 150
 # Selection costs samples × candidates², so it sees at most this many samples.
@@ -58,20 +59,14 @@ class Sparse(ModelClass):
         return self.form == "field"
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
-        terms = min(count_monomials(features, self.degree), 3000)
+        terms = min(count_monomials(features, self.degree), MOST_CANDIDATES)
         return Cost(10 * min(samples, MAP_SAMPLES) * terms**2 + 1e10 * states, 5e7)
 
     def import_solver(self, samples: Samples) -> None:
-        from dynsrm.solvers.expansion import Expansion
-
         empty = Expansion(np.zeros((1, 6)), np.full((1, 1), -1), np.zeros((1, 1)))
-        empty.values(empty(np.zeros((1, 1))))
+        empty(empty.values(np.zeros((1, 1))))
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
-        from dynsrm.solvers import sparse_fit
-        from dynsrm.solvers.expansion import Expansion
-        from dynsrm.solvers.sparse_refinement import refine_on_free_runs
-
         samples = problem.samples
         data, n = samples.data, samples.outputs
         if self.form == "field" and samples.lags.feedthrough and data.signals.inputs:
@@ -102,9 +97,7 @@ class Sparse(ModelClass):
             }
         )
 
-    def _expansion(self, parameters: Parameters) -> "Expansion":
-        from dynsrm.solvers.expansion import Expansion
-
+    def _expansion(self, parameters: Parameters) -> Expansion:
         atoms, terms = parameters["atoms"], parameters["terms"].astype(np.int64)
         return Expansion(atoms, terms, parameters["coefficients"], int(parameters["substeps"][0]))
 

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.arrays import Array
-from dynsrm.solvers.terms import advance, run, term_values
+from dynsrm.arrays import Array, blocks
+from dynsrm.solvers.compilation import may_interpret
+from dynsrm.solvers.terms import advance, advance_one, run, term_values
+
+# NumPy does an operation on this many samples in the time that Python does one.
+SAMPLES_PER_OPERATION = 500
 
 
 @dataclass(frozen=True)
@@ -17,20 +21,37 @@ class Expansion:
     coefficients: Array
     substeps: int = 0
 
+    @property
+    def _arrays(self) -> tuple[Array, Array, Array, int]:
+        return self.atoms, self.terms, self.coefficients, self.substeps
+
+    @property
+    def _operations(self) -> int:
+        """Roughly those of one prediction."""
+        once = 2 * self.atoms.size + 3 * self.terms.size + 3 * self.coefficients.size
+        return once * max(4 * self.substeps, 1)
+
     def __call__(self, features: Array) -> Array:
-        points = np.array(features, dtype=float, order="C")
-        return advance(self.atoms, self.terms, self.coefficients, self.substeps, points)
+        if not may_interpret(self._operations * (2 + len(features) / SAMPLES_PER_OPERATION)):
+            return advance.compiled(*self._arrays, np.array(features, dtype=float, order="C"))
+        out = np.empty((len(self.coefficients), len(features)))
+        widest = max(len(self.atoms), len(self.terms), features.shape[1])
+        for part in blocks(len(features), widest, cells=2**18):
+            work = np.empty((5, widest, part.stop - part.start))
+            advance_one(*self._arrays, features[part].T.copy(), work, out[:, part])
+        return out.T
 
     def run(
         self, states: Array, inputs: Array, history: int, input_lags: Array, rows: Array
     ) -> Array:
         """`states` with the rising `rows` predicted, each from the rows before it."""
-        states, model = states.copy(), (self.atoms, self.terms, self.coefficients, self.substeps)
-        run(*model, history, input_lags, states, np.array(inputs), rows)
+        states, loop = states.copy(), run.suiting(self._operations * len(rows))
+        loop(*self._arrays, history, input_lags, states, np.array(inputs), rows)
         return states
 
     def values(self, points: Array) -> Array:
-        return term_values(self.atoms, self.terms, np.array(points, order="C"))
+        """(points, terms): each term's value."""
+        return term_values.compiled(self.atoms, self.terms, np.array(points, order="C"))
 
     def compact(self) -> "Expansion":
         """Without unused terms and atoms. The first of each stays, so that no array is empty."""

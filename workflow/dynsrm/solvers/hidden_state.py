@@ -17,7 +17,7 @@ NO_JACOBIAN = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Record:
+class Recording:
     """Segments, end to end: segment b has the rows from `edges[b]` to `edges[b + 1]`."""
 
     measured: Array
@@ -39,6 +39,7 @@ class Network:
     c: Array
     k: Array
     starts: Array
+    cubic: int = 0
 
     @classmethod
     def linear(cls, m: Array, c: Array, starts: Array) -> "Network":
@@ -64,13 +65,15 @@ class Network:
         m, v, w, c, k = (
             part.reshape(old.shape) for part, old in zip(parts, self.matrices, strict=True)
         )
-        return Network(m, v, w, c, k, starts)
+        return Network(m, v, w, c, k, starts, self.cubic)
 
-    def run(self, record: Record, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
+    def run(self, record: Recording, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
         data = (record.edges, record.measured, record.inputs, record.limits)
-        return shoot(self.theta, len(self.w), np.ascontiguousarray(self.starts), *data, jacobian)
+        return shoot.compiled(
+            self.theta, len(self.w), self.cubic, np.ascontiguousarray(self.starts), *data, jacobian
+        )
 
-    def whitened(self, record: Record) -> "Network":
+    def whitened(self, record: Recording) -> "Network":
         """The same linear model, in coordinates where its states are white."""
         states, order = self.run(record)[1], len(self.m)
         mean, (variances, axes) = (
@@ -91,19 +94,16 @@ class Network:
         )
 
     def with_units(self, units: int, rng: np.random.Generator) -> "Network":
-        """Random units that do nothing yet."""
-        w = (
-            rng.standard_normal((units, self.m.shape[1]))
-            / np.sqrt(self.m.shape[1] - 1)
-            * rng.uniform(0.5, 2)
-        )
+        """With more units, which are random and do nothing yet."""
+        width = self.m.shape[1]
+        w = rng.standard_normal((units, width)) / np.sqrt(width - 1) * rng.uniform(0.5, 2)
         w[:, -1] = rng.standard_normal(units)
-        return replace(self, v=np.zeros((len(self.m), units)), w=w)
+        return replace(self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]))
 
 
 def train(
     network: Network,
-    record: Record,
+    record: Recording,
     decay: float,
     observer: float | None,
     most_steps: int,
@@ -133,12 +133,14 @@ def train(
     data = (record.edges, record.measured, record.inputs, record.limits)
 
     def jacobian(theta: Array, starts: Array) -> Array:
-        shoot(theta, len(network.w), starts, *data, buffer)
+        shoot.compiled(theta, len(network.w), network.cubic, starts, *data, buffer)
         buffer[:, fixed] = 0
         return buffer
 
     problem = Shooting(
-        lambda theta, starts: shoot(theta, len(network.w), starts, *data, NO_JACOBIAN)[0],
+        lambda theta, starts: shoot.compiled(
+            theta, len(network.w), network.cubic, starts, *data, NO_JACOBIAN
+        )[0],
         jacobian,
         record.edges * record.measured.shape[1],
         np.where(np.isinf(decays), 1, decays),
@@ -151,7 +153,7 @@ def train(
     return solution.holding(network.holding(solution.value.theta, solution.value.starts))
 
 
-def tune_filter(network: Network, record: Record) -> tuple[Array, Array]:
+def tune_filter(network: Network, record: Recording) -> tuple[Array, Array]:
     """The prior and the noise of `track`: the training states' Gaussian, and the best of a grid."""
     residuals, states = network.run(record)
     covariance = np.atleast_2d(np.cov(states.T))
@@ -162,7 +164,10 @@ def tune_filter(network: Network, record: Record) -> tuple[Array, Array]:
 
     def error(noise: Array) -> float:
         data = (record.limits, record.measured, record.inputs, ages, len(ages))
-        errors = track(network.theta, len(network.w), prior, noise, *data) - record.measured
+        errors = (
+            track.compiled(network.theta, len(network.w), network.cubic, prior, noise, *data)
+            - record.measured
+        )
         return float(np.nan_to_num(np.mean(errors[settled] ** 2), nan=np.inf))
 
     noises = [np.append(share * sensors.mean(), sensors) for share in PROCESS_NOISES]

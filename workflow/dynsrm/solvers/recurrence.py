@@ -1,19 +1,19 @@
 """A hidden-state model's compiled loops: free runs, their sensitivities, and a filter.
 
-With z = (x, u, 1) and φ(a) = √(1 + a²) − 1:
+With z = (x, u, 1):
 
     x⁺ = M·z + V·φ(W·z) + K·(y − C·z),    ŷ = C·z
 
+The first `cubic` units have φ(a) = a³/30, and the others φ(a) = √(1 + a²) − 1.
 The gain K serves in training only. The parameters are M, V, W, C and K, row by row.
 """
 
+from functools import partial
+
 import numpy as np
-from numba import njit
 
 from dynsrm.arrays import Array
-
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-inlined = njit(inline="always")
+from dynsrm.solvers.compilation import Loop, inlined
 
 
 @inlined
@@ -43,12 +43,15 @@ def _dot(matrix: Array, row: int, vector: Array) -> float:
 
 @inlined
 def _transition(
-    m: Array, v: Array, w: Array, z: Array, hidden: Array, slopes: Array, out: Array
+    m: Array, v: Array, w: Array, cubic: int, z: Array, hidden: Array, slopes: Array, out: Array
 ) -> None:
     for h in range(len(w)):
         drive = _dot(w, h, z)
-        root = np.sqrt(1 + drive * drive)
-        hidden[h], slopes[h] = root - 1, drive / root
+        if h < cubic:
+            hidden[h], slopes[h] = drive * drive * drive / 30, drive * drive / 10
+        else:
+            root = np.sqrt(1 + drive * drive)
+            hidden[h], slopes[h] = root - 1, drive / root
     for i in range(len(m)):
         out[i] = _dot(m, i, z) + _dot(v, i, hidden)
 
@@ -63,10 +66,12 @@ def _linearise(m: Array, v: Array, w: Array, slopes: Array, out: Array) -> None:
             out[i, j] = total
 
 
-@compiled
+# Only training calls this, and always compiled, so its sums may be reordered for speed.
+@partial(Loop, fastmath={"reassoc", "contract"})
 def shoot(
     theta: Array,
     units: int,
+    cubic: int,
     starts: Array,
     edges: Array,
     measured: Array,
@@ -90,16 +95,16 @@ def shoot(
     hidden, slopes, gains = np.empty(units), np.empty(units), np.empty((order, order))
     now, then = np.empty((order, size)), np.empty((order, size))
     for segment in range(len(starts)):
-        z[:order] = starts[segment]
         now[:] = 0
         for i in range(order):
+            z[i] = starts[segment, i]
             now[i, len(theta) + i] = 1
         for t in range(edges[segment], edges[segment + 1]):
             for i in range(order):
                 states[t, i] = z[i]
             for i in range(inputs.shape[1]):
                 z[order + i] = inputs[t, i]
-            _transition(m, v, w, z, hidden, slopes, following)
+            _transition(m, v, w, cubic, z, hidden, slopes, following)
             if sensitive:
                 _linearise(m, v, w, slopes, gains)
                 then[:] = 0
@@ -150,10 +155,11 @@ def shoot(
     return residuals.ravel(), states
 
 
-@compiled
+@Loop
 def track(
     theta: Array,
     units: int,
+    cubic: int,
     prior: Array,
     noise: Array,
     limits: Array,
@@ -180,8 +186,10 @@ def track(
     )
     for t in range(len(measured)):
         if ages[t] == 0:
-            z[:order] = prior[0]
-            covariance[:] = prior[1:]
+            for i in range(order):
+                z[i] = prior[0, i]
+                for j in range(order):
+                    covariance[i, j] = prior[1 + i, j]
         for i in range(inputs.shape[1]):
             z[order + i] = inputs[t, i]
         for o in range(outputs):
@@ -202,7 +210,7 @@ def track(
                 z[i] += gain[i] * error / variance
                 for j in range(order):
                     covariance[i, j] -= gain[i] * gain[j] / variance
-        _transition(m, v, w, z, hidden, slopes, following)
+        _transition(m, v, w, cubic, z, hidden, slopes, following)
         for i in range(order):
             z[i] = following[i]
         if ages[t] + 1 < known:

@@ -18,7 +18,8 @@ def solve_subspace(
     The state is the part of the next `window` outputs that the last `window` rows predict, beside
     the coming inputs. `ages` counts the unbroken steps before each row.
     """
-    signals = np.hstack([measured, inputs])
+    # The window that a short piece borrows may reach into a gap.
+    signals = np.nan_to_num(np.hstack([measured, inputs]))
     rows = np.flatnonzero(ages >= 2 * window) - window
     rows = rows[:: 1 + len(rows) // MOST_ROWS]
 

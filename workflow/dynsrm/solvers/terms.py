@@ -5,12 +5,9 @@ An atom is a row (kind, i, a, j, b, c): kind(a·z[i] + b·z[j] + c), where kind 
 """
 
 import numpy as np
-from numba import njit
 
 from dynsrm.arrays import Array
-
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-inlined = njit(inline="always")
+from dynsrm.solvers.compilation import Loop, inlined, shared
 
 
 @inlined
@@ -32,7 +29,7 @@ def _evaluate(atoms: Array, terms: Array, point: Array, scratch: Array, values: 
         values[t] = product
 
 
-@compiled
+@Loop
 def term_values(atoms: Array, terms: Array, points: Array) -> Array:
     """(points, terms): each term's value."""
     values, scratch = np.empty((len(points), len(terms))), np.empty(len(atoms))
@@ -53,8 +50,8 @@ def _sums(
         out[state] = total
 
 
-@compiled
-def _advance(
+@shared
+def advance_one(
     atoms: Array,
     terms: Array,
     coefficients: Array,
@@ -63,7 +60,10 @@ def _advance(
     work: Array,
     out: Array,
 ) -> None:
-    """One prediction. With `substeps` the sums are a field, and RK4 follows it for unit time."""
+    """One prediction. With `substeps` the sums are a field, and RK4 follows it for unit time.
+
+    In Python, a last axis of samples on `features`, `work` and `out` makes many predictions.
+    """
     if substeps == 0:
         _sums(atoms, terms, coefficients, features, work, out)
         return
@@ -84,7 +84,7 @@ def _advance(
             out[i] += step / 6 * total[i]
 
 
-@compiled
+@Loop
 def advance(
     atoms: Array, terms: Array, coefficients: Array, substeps: int, features: Array
 ) -> Array:
@@ -92,11 +92,11 @@ def advance(
     out = np.empty((len(features), len(coefficients)))
     work = np.empty((5, max(len(atoms), len(terms), features.shape[1])))
     for row in range(len(features)):
-        _advance(atoms, terms, coefficients, substeps, features[row], work, out[row])
+        advance_one(atoms, terms, coefficients, substeps, features[row], work, out[row])
     return out
 
 
-@compiled
+@Loop
 def run(
     atoms: Array,
     terms: Array,
@@ -119,4 +119,4 @@ def run(
         for lag in range(len(input_lags)):
             for i in range(m):
                 features[n * history + lag * m + i] = inputs[row - input_lags[lag], i]
-        _advance(atoms, terms, coefficients, substeps, features, work, states[row])
+        advance_one(atoms, terms, coefficients, substeps, features, work, states[row])

@@ -1,0 +1,148 @@
+"""The restarts of a `state_space` class: how each begins, and which ones are kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dynsrm.arrays import Array
+from dynsrm.data.trajectories import Trajectories, stretches
+from dynsrm.errors import FitError
+from dynsrm.families.segments import evenly
+from dynsrm.solvers.hidden_state import Network, Recording, train
+from dynsrm.solvers.solution import Solution
+from dynsrm.solvers.subspace import solve_subspace
+
+# A sensor saturates if this share of its readings equals the largest, or the smallest.
+SATURATED = 0.01
+LINEAR_STEPS, TRIAL_STEPS, UNOBSERVED_STEPS = 40, 20, 10
+# Cubic units are kept if they alone come within this factor of the smooth ones' squared error.
+AS_GOOD = 2
+# A restart whose squared error grows this much on all the data is replaced by a spare one.
+STRAYED, SPARE_RESTARTS = 10, 3
+# A restart with this many times the squared error of the best quarter has missed the system.
+# The best few all stay: the very best is often the most overfitted.
+OUTCLASSED, FEWEST_MEMBERS = 3, 3
+
+# The precisions of the units' weights and of the observer's gain.
+Priors = tuple[float, float | None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The class's settings of the same names."""
+
+    order: int
+    width: int
+    cubic: int
+    decay: float
+    observer: float | None
+    restarts: int
+    tries: int
+    iterations: int
+
+
+@dataclass(frozen=True)
+class _Start:
+    """A briefly trained network, and a function from rows to the states of its linear ancestor."""
+
+    trial: Solution[Network]
+    states: Callable[[Array], Array]
+    polynomial: bool = False
+
+
+def solve_ensemble(
+    recipe: Recipe,
+    data: Trajectories,
+    search: Recording,
+    whole: Recording,
+    rng: np.random.Generator,
+) -> list[Solution[Network]]:
+    """The members, the best first. Each is trained on `search`, and then polished on `whole`."""
+    members: list[Solution[Network]] = []
+    sound = 0
+    while sound < recipe.restarts and len(members) < recipe.restarts + SPARE_RESTARTS:
+        member, searched = _restart(recipe, data, search, whole, rng)
+        members.append(member)
+        sound += member.objective < STRAYED * searched
+    members = sorted(members, key=lambda member: member.objective)[: recipe.restarts]
+    limit = OUTCLASSED * members[: max(FEWEST_MEMBERS, len(members) // 4)][-1].objective
+    return [m for m in members if m.objective <= limit and np.isfinite(m.objective)]
+
+
+def _restart(
+    recipe: Recipe,
+    data: Trajectories,
+    search: Recording,
+    whole: Recording,
+    rng: np.random.Generator,
+) -> tuple[Solution[Network], float]:
+    """A member, and its error on `search`. Its decays vary, so that the members' errors differ."""
+    decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
+    priors = (decay, recipe.observer and recipe.observer * factor)
+    starts = [_start(recipe, data, search, priors, rng) for _ in range(recipe.tries)]
+    start = min(starts, key=lambda s: s.trial.objective / (AS_GOOD if s.polynomial else 1))
+    solution = train(start.trial.value, search, *priors, recipe.iterations)
+    if recipe.observer and np.isfinite(solution.objective):
+        # The gain hides a slow drift, which a few steps without it remove.
+        priors = (decay, None)
+        solution = train(solution.value, search, *priors, UNOBSERVED_STEPS)
+    if np.isinf(solution.objective) or np.array_equal(whole.edges, search.edges):
+        return solution, solution.objective
+    # The linear model's states give the new segments their starts.
+    rows = np.append(stretches(search.firsts, np.diff(search.edges)), whole.firsts)
+    design, seen = np.column_stack([start.states(rows), np.ones(len(rows))]), len(search.measured)
+    change = np.linalg.lstsq(design[:seen], solution.value.run(search)[1], rcond=1e-8)[0]
+    network = replace(solution.value, starts=design[seen:] @ change)
+    return train(network, whole, *priors, max(recipe.iterations // 12, 5)), solution.objective
+
+
+def _start(
+    recipe: Recipe, data: Trajectories, search: Recording, priors: Priors, rng: np.random.Generator
+) -> _Start:
+    n, m = data.states.shape[1], data.inputs.shape[1]
+    longest = min((data.typical_length - 1) // 4, data.transitions // (8 * (n + 2 * m)))
+    if longest < 1:
+        raise FitError("the trajectories are too short to reveal hidden states.")
+    window = min(round(max(3 * recipe.order / n, 6) * 2 ** rng.uniform(-0.5, 1.5)), longest)
+    transition, output, states = solve_subspace(
+        data.states, np.nan_to_num(data.inputs), data.age, recipe.order, window, search.feedthrough
+    )
+    linear = Network.linear(transition, output, states(search.firsts))
+    trial = train(linear, search, *priors, LINEAR_STEPS)
+    if np.isinf(trial.objective):
+        return _Start(trial, states)
+    cubic = replace(trial.value.whitened(search).with_units(recipe.cubic, rng), cubic=recipe.cubic)
+    # A unit without weights has no gradient, so it stays idle.
+    smooth = replace(cubic, w=0 * cubic.w).with_units(recipe.width, rng)
+    trial = train(smooth, search, *priors, TRIAL_STEPS if recipe.tries > 1 or recipe.cubic else 0)
+    if recipe.cubic:
+        polynomial = train(cubic, search, *priors, 3 * TRIAL_STEPS)
+        if polynomial.objective <= AS_GOOD * trial.objective:
+            widened = polynomial.value.with_units(recipe.width, rng)
+            return _Start(polynomial.holding(widened), states, polynomial=True)
+    return _Start(trial, states)
+
+
+def cut_record(data: Trajectories, feedthrough: bool, steps: int, most_rows: int) -> Recording:
+    """Segments of about `steps` rows, from all over the data."""
+    firsts, lengths = data.pieces
+    lengths = lengths - (feedthrough & np.isnan(data.inputs[firsts + lengths - 1]).any(axis=1))
+    cuts = [
+        first + np.linspace(0, length, max(1, round(length / steps)) + 1).astype(int)
+        for first, length in zip(firsts, lengths, strict=True)
+    ]
+    firsts, lengths = (
+        np.concatenate([c[:-1] for c in cuts]),
+        np.concatenate([np.diff(c) for c in cuts]),
+    )
+    chosen = evenly(np.arange(len(firsts)), round(most_rows / lengths.mean()))
+    runs = data.windows(firsts[chosen], lengths[chosen])
+    limits = np.array([np.nanmin(data.states, axis=0), np.nanmax(data.states, axis=0)])
+    counts = (data.states == limits[:, None]).sum(axis=1)
+    saturated = counts > max(SATURATED * len(data.states), 3)
+    limits = np.where(saturated, limits, [[-np.inf], [np.inf]])
+    edges = np.append(runs.starts, len(runs.states))
+    return Recording(
+        runs.states, np.nan_to_num(runs.inputs), edges, limits, feedthrough, firsts[chosen]
+    )

@@ -120,8 +120,10 @@ class _Default:
             span = 1 if self.sizes.inputs else min(max(self.steps // 6, 2), 5)
             averaging = {"average": True, "history": self.averaged, "span": span}
             yield entry | averaging | {"free_run_steps": self.steps}
-        wanted = self.by_effort([1, 3], [1, 2, 4], [1, 2, 4, 8]) if self.long else [1, 2]
-        for history in self.histories(wanted, 24 if self.long else 4):
+        wanted = self.by_effort([1, 3], [1, 2, 4, 8], [1, 2, 3, 4, 8, 12]) if self.long else [1, 2]
+        for history in self.histories(
+            wanted, (24 if self.sizes.inputs else 16) if self.long else 4
+        ):
             yield entry | {"history": history}
 
     def penalised(self) -> Entries:
@@ -149,9 +151,10 @@ class _Default:
             variants = [
                 {"order": n + 2} | observed,
                 {"order": n + 1},
+                {"order": n + 2, "free_run_steps": self.steps},
                 {"order": n + 3} | observed,
                 {"order": n + 3},
-            ][: self.by_effort(1, 3, 4)]
+            ][: self.by_effort(1, 4, 5)]
         else:
             entry |= {
                 "width": self.by_effort(8, 10, 12),
@@ -162,4 +165,6 @@ class _Default:
                 "iterations": self.by_effort(40, 120, 150),
             }
             variants = [{"order": n + hidden} for hidden in self.by_effort([3], [3, 5], [3, 5])]
+            # An integrator makes long runs too sensitive to learn from.
+            variants.append({"order": n + 1, "cubic": 0, "free_run_steps": 2 * self.steps})
         yield from (entry | variant for variant in variants)

@@ -16,7 +16,7 @@ from dynsrm.solvers.subspace import solve_subspace
 # A sensor saturates if this share of its readings equals the largest, or the smallest.
 SATURATED = 0.01
 LINEAR_STEPS, TRIAL_STEPS, UNOBSERVED_STEPS = 40, 20, 10
-# Cubic units are kept if they alone come within this factor of the smooth ones' squared error.
+# Cubic units are kept if they alone come within this factor of the squared error with all units.
 AS_GOOD = 2
 # A restart whose squared error grows this much on all the data is replaced by a spare one.
 STRAYED, SPARE_RESTARTS = 10, 3
@@ -48,7 +48,6 @@ class _Start:
 
     trial: Solution[Network]
     states: Callable[[Array], Array]
-    polynomial: bool = False
 
 
 def solve_ensemble(
@@ -80,9 +79,8 @@ def _restart(
     """A member, and its error on `search`. Its decays vary, so that the members' errors differ."""
     decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
     priors = (decay, recipe.observer and recipe.observer * factor)
-    starts = [_start(recipe, data, search, priors, rng) for _ in range(recipe.tries)]
-    start = min(starts, key=lambda s: s.trial.objective / (AS_GOOD if s.polynomial else 1))
-    solution = train(start.trial.value, search, *priors, recipe.iterations)
+    tries = [_starts(recipe, data, search, priors, rng) for _ in range(recipe.tries)]
+    start, solution = _trained(tries, search, priors, recipe.iterations)
     if recipe.observer and np.isfinite(solution.objective):
         # The gain hides a slow drift, which a few steps without it remove.
         priors = (decay, None)
@@ -97,9 +95,25 @@ def _restart(
     return train(network, whole, *priors, max(recipe.iterations // 12, 5)), solution.objective
 
 
-def _start(
+def _trained(
+    tries: list[list[_Start]], search: Recording, priors: Priors, steps: int
+) -> tuple[_Start, Solution[Network]]:
+    """The most promising start, trained. A polynomial one wins if smooth units add little to it."""
+    smooth, *cubic = (
+        min(kind, key=lambda s: s.trial.objective) for kind in zip(*tries, strict=True)
+    )
+    for start in cubic:
+        if start.trial.objective <= AS_GOOD * smooth.trial.objective:
+            solution = train(start.trial.value, search, *priors, steps)
+            if start.trial.objective <= AS_GOOD * solution.objective:
+                return start, solution
+    return smooth, train(smooth.trial.value, search, *priors, steps)
+
+
+def _starts(
     recipe: Recipe, data: Trajectories, search: Recording, priors: Priors, rng: np.random.Generator
-) -> _Start:
+) -> list[_Start]:
+    """A start with smooth units, and then one with cubic units if the recipe has any."""
     n, m = data.states.shape[1], data.inputs.shape[1]
     longest = min((data.typical_length - 1) // 4, data.transitions // (8 * (n + 2 * m)))
     if longest < 1:
@@ -111,17 +125,16 @@ def _start(
     linear = Network.linear(transition, output, states(search.firsts))
     trial = train(linear, search, *priors, LINEAR_STEPS)
     if np.isinf(trial.objective):
-        return _Start(trial, states)
+        return [_Start(trial, states)] * (2 if recipe.cubic else 1)
     cubic = replace(trial.value.whitened(search).with_units(recipe.cubic, rng), cubic=recipe.cubic)
     # A unit without weights has no gradient, so it stays idle.
     smooth = replace(cubic, w=0 * cubic.w).with_units(recipe.width, rng)
     trial = train(smooth, search, *priors, TRIAL_STEPS if recipe.tries > 1 or recipe.cubic else 0)
-    if recipe.cubic:
-        polynomial = train(cubic, search, *priors, 3 * TRIAL_STEPS)
-        if polynomial.objective <= AS_GOOD * trial.objective:
-            widened = polynomial.value.with_units(recipe.width, rng)
-            return _Start(polynomial.holding(widened), states, polynomial=True)
-    return _Start(trial, states)
+    if not recipe.cubic:
+        return [_Start(trial, states)]
+    polynomial = train(cubic, search, *priors, 3 * TRIAL_STEPS)
+    widened = polynomial.holding(polynomial.value.with_units(recipe.width, rng))
+    return [_Start(trial, states), _Start(widened, states)]
 
 
 def cut_record(data: Trajectories, feedthrough: bool, steps: int, most_rows: int) -> Recording:

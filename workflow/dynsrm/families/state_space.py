@@ -18,7 +18,7 @@ from dynsrm.solvers.recurrence import track
 from dynsrm.solvers.solution import Solution
 
 DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
-LENGTHENING = 4
+POLISHED_STEPS = 5000
 SEARCH_VALUES = 10_000
 # The sensitivities of all segments are held at once: this many numbers at most.
 MOST_VALUES = 30_000_000
@@ -73,7 +73,7 @@ class StateSpace(Recurrent):
         steps = self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
         search = cut_record(data, feedthrough, steps, SEARCH_VALUES // n)
         # A segment's free start can hide a slow unstable mode, which longer segments show.
-        steps *= LENGTHENING if m and not self.free_run_steps else 1
+        steps = max(steps, POLISHED_STEPS) if m else steps
         whole = cut_record(data, feedthrough, steps, MOST_VALUES // (size * n))
         recipe = Recipe(**self.model_dump(include={field.name for field in fields(Recipe)}))
         members = solve_ensemble(recipe, data, search, whole, problem.rng)

@@ -10,7 +10,7 @@ min_version("9.27")
 ROOT = Path(workflow.basedir).absolute()
 sys.path.insert(0, str(ROOT / "workflow"))
 
-from dynsrm.errors import InputError
+from dynsrm.errors import ERROR_MARK, InputError
 from dynsrm.experiment import NAME, read_config
 from dynsrm.pipeline.console import Console
 from dynsrm.pipeline.plan import STORE
@@ -28,7 +28,7 @@ try:
     isolated = bool(workflow.deployment_settings.deployment_method)
     plans = Plans(experiments, ROOT, checkpoints, isolated)
 except InputError as error:
-    sys.exit(f"dynsrm: error: {error}")
+    sys.exit(f"{ERROR_MARK}{error}")
 console = Console(plans.main.values())
 
 
@@ -40,6 +40,7 @@ wildcard_constraints:
 
 onstart:
     console.lock()
+    logger.addFilter(console)
 
 
 onsuccess:

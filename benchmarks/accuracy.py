@@ -6,12 +6,14 @@ Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [record
 
 import argparse
 import tempfile
+from itertools import product
 from pathlib import Path
 
+import flows
 import numpy as np
 import pandas as pd
 import rivals
-import unseen
+import short_records
 import yaml
 from measure import ROOT, SNAKEMAKE, command, timed
 from scipy.stats import gmean
@@ -21,10 +23,8 @@ from dynsrm.data.netcdf import read_trajectories
 from dynsrm.experiment import read_yaml
 from dynsrm.systems import SYSTEMS
 
-GROUPS = {
-    "built in": [system for name, system in SYSTEMS.items() if name != "glm"],
-    "unseen": [unseen.Rossler, unseen.WilsonCowan, unseen.FoodChain],
-}
+BUILT_IN = [system for name, system in SYSTEMS.items() if name != "glm"]
+GROUPS = {"development": BUILT_IN + flows.DEVELOPMENT, "unseen": flows.UNSEEN}
 EFFORTS = ("quick", "default")
 
 
@@ -95,18 +95,35 @@ def equations(_) -> None:
         print(f"  dynsrm:  {dynsrm.identify(train, dt=dt, horizon=1).model.equations()}")
 
 
-def short(_) -> None:
-    for name in unseen.RECORDS:
-        (y, u), (test_y, test_u) = unseen.short_record(name, 0), unseen.short_record(name, 1)
-        peer, theirs = timed(lambda: rivals.narx(y, u, False))
-        result, ours = timed(
-            lambda: dynsrm.identify(y, u, test_data={"states": test_y, "inputs": test_u})
-        )
-        row = result.summary.query("selected").iloc[0]
+def short(options) -> None:
+    """Simulated recordings. The better peer is picked by its test error, for each seed."""
+    groups = {"development": short_records.DEVELOPMENT, "unseen": short_records.UNSEEN}
+    for group, makers in groups.items():
+        gains = []
+        for make, seed in product(makers, range(options.seeds)):
+            rng = np.random.default_rng(seed)
+            train, test = make(rng), make(rng)
+            given = dict(zip(("states", "inputs"), test, strict=True))
+            result, seconds = timed(lambda: dynsrm.identify(*train, test_data=given, warmup=40))
+            row = result.summary.query("selected").iloc[0]
+            errors, line = _narx_peers(train, test, False, 40)
+            gains.append(min(errors) / row["test_rollout_rmse"])
+            print(
+                f"{make.__name__}, seed {seed}: {row['test_rollout_rmse']:.3g} ({row['family']}, {seconds:.0f} s){line}",
+                flush=True,
+            )
         print(
-            f"{name}: SysIdentPy {peer(test_y, test_u, 50):.3g} ({theirs:.0f} s), dynsrm {row['test_rollout_rmse']:.3g} ({row['family']}, {ours:.0f} s)",
-            flush=True,
+            f"{group}: {gmean(np.minimum(gains, 10)):.2f}× lower (counting at most 10×), worst {min(gains):.2f}×"
         )
+
+
+def _narx_peers(train, test, feedthrough: bool, warmup: int) -> tuple[list[float], str]:
+    errors, line = [], ""
+    for name, fit in rivals.NARX_PEERS.items():
+        peer, seconds = timed(lambda: fit(*train, feedthrough))
+        errors.append(peer(*test, warmup))
+        line += f"; {name} {errors[-1]:.4g} ({seconds:.0f} s)"
+    return errors, line
 
 
 def _run(name: str, data: Path, folder: Path, **changes) -> tuple[dict, pd.DataFrame, float]:
@@ -134,30 +151,20 @@ def recordings(options) -> None:
                 f"{linear['test_rollout_rmse'][linear['validation_error'].idxmin()]:.4g}, the best linear {linear['test_rollout_rmse'].min():.4g}"
             )
             if "inputs" in experiment["data"]:
-                train, test = (
-                    read_trajectories(
-                        Path(folder, "results", name.split("_")[0], "data", f"{p}.nc")
-                    )
-                    for p in ("train", "test")
-                )
-                peer, spent = timed(
-                    lambda: rivals.narx(
-                        train.states, train.inputs, experiment.get("feedthrough", False)
-                    )
-                )
-                line += f"; SysIdentPy {peer(test.states, test.inputs, experiment['warmup']):.4g} ({spent:.0f} s)"
+                data = Path(folder, "results", name.split("_")[0], "data")
+                parts = (read_trajectories(data / f"{part}.nc") for part in ("train", "test"))
+                train, test = ((part.states, part.inputs) for part in parts)
+                line += _narx_peers(
+                    train, test, experiment.get("feedthrough", False), experiment["warmup"]
+                )[1]
             print(line, flush=True)
 
 
 def records(options) -> None:
     """The three benchmarks with published records, over several seeds."""
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.only or (
-            "cascaded_tanks",
-            "silverbox_multisine",
-            "silverbox_arrow",
-            "wiener_hammerstein",
-        ):
+        names = ("cascaded_tanks", "silverbox_multisine", "silverbox_arrow", "wiener_hammerstein")
+        for name in options.only or names:
             for seed in range(options.seeds):
                 _, summary, seconds = _run(
                     name, options.data, Path(folder), effort=options.effort, seed=seed

@@ -1,4 +1,4 @@
-# Public recordings. Paths are relative to the folder of data that benchmarks/peers.py is given.
+# Public recordings. Paths are relative to the folder of data that accuracy.py is given.
 experiments:
   # Wigren and Schoukens, 2013.
   silverbox_multisine: &silverbox

@@ -4,6 +4,7 @@ import warnings
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
@@ -155,3 +156,42 @@ def narx(outputs, inputs, feedthrough: bool):
     )
     model = fit(y, u, *best)
     return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+
+
+def kernel_narx(outputs, inputs, feedthrough: bool):
+    """As `narx`, for a linear part plus Gaussian kernel ridge on up to 1,500 samples."""
+    y_scaler, u_scaler = StandardScaler().fit(outputs), StandardScaler().fit(inputs)
+
+    def standard(y, u):
+        return y_scaler.transform(y)[:, 0], np.roll(u_scaler.transform(u)[:, 0], -int(feedthrough))
+
+    def fit(y, u, lags, gamma, alpha):
+        x = np.hstack([sliding_window_view(signal[:-1], lags) for signal in (y, u)])
+        linear = Ridge(1e-8).fit(x, y[lags:])
+        some = slice(None, None, 1 + len(x) // 1500)
+        rest = KernelRidge(alpha, kernel="rbf", gamma=gamma / lags)
+        rest.fit(x[some], (y[lags:] - linear.predict(x))[some])
+
+        def step(row):
+            similar = np.exp(-gamma / lags * ((rest.X_fit_ - row) ** 2).sum(axis=1))
+            return row @ linear.coef_ + linear.intercept_ + similar @ rest.dual_coef_
+
+        return lags, step
+
+    def rmse(model, y, u, warmup):
+        (lags, step), run = model, y.copy()
+        for t in range(warmup, len(y)):
+            run[t] = step(np.append(run[t - lags : t], u[t - lags : t]))
+        return float(np.nan_to_num(np.sqrt(np.mean((run - y)[warmup:] ** 2)), nan=np.inf))
+
+    y, u = standard(outputs, inputs)
+    split = len(y) - min(len(y) // 4, 3000)
+    best = min(
+        product((2, 4, 8), (0.01, 0.05, 0.25), (1e-5, 1e-3, 1e-1)),
+        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[split - 10 :], u[split - 10 :], 10),
+    )
+    model = fit(y, u, *best)
+    return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+
+
+NARX_PEERS = {"SysIdentPy": narx, "kernel NARX": kernel_narx}

@@ -72,4 +72,41 @@ def valve(rng):
     return _measured(rng, flow + 0.01 * _smooth(rng, 600, 0.05), u, 0.03)
 
 
-RECORDS = [friction, integrator, lost_sign, belt, carriage, valve]
+def stiction(rng):
+    """A motor's speed, with friction that is largest at rest, behind a lagging amplifier."""
+
+    def step(x, u):
+        drag = (0.2 + 0.2 * np.exp(-((x[0] / 0.2) ** 2))) * np.tanh(15 * x[0]) + 0.5 * x[0]
+        return x + np.array([0.15 * (x[1] - drag), 0.4 * (u - x[1])])
+
+    u = _smooth(rng, 700, 0.08)
+    return _measured(rng, _driven(step, [0, 0], u)[:, 0], u, 0.02)
+
+
+def reservoir(rng):
+    """A level that sums the flow through a delayed valve with a curved characteristic."""
+    u = _steps(rng, 800, 15, 1.0)
+    flow = lfilter([0, 0, 0.25], [1, -0.75], u * (1 + 0.5 * np.abs(u)))
+    return _measured(rng, 0.02 * np.cumsum(flow + 0.02 * rng.standard_normal(800)), u, 0.005)
+
+
+def power_meter(rng):
+    """The square of a damped oscillation, read with a lag."""
+    u = _smooth(rng, 500, 0.25) + 0.3
+    amplitude = lfilter([0, 0.15, 0.1], [1, -1.4, 0.65], u)
+    return _measured(rng, lfilter([0.7], [1, -0.3], amplitude**2), u, 0.02)
+
+
+def backlash(rng):
+    """A gear with play, which drives a lag."""
+
+    def step(x, u):
+        return np.array([0.8 * x[0] + 0.2 * x[1], np.clip(x[1], u - 0.3, u + 0.3)])
+
+    u = _smooth(rng, 600, 0.1)
+    return _measured(rng, _driven(step, [0, 0], u)[:, 0], u, 0.02)
+
+
+DEVELOPMENT = [friction, integrator, lost_sign, belt, carriage, valve]
+# These played no part in choosing dynsrm's defaults.
+UNSEEN = [stiction, reservoir, power_meter, backlash]

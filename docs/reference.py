@@ -1,5 +1,8 @@
-"""Write docs/config.md. Keys, values and defaults come from the settings' types."""
+"""Write docs/config.md. Keys, values, defaults and meanings come from the settings' classes."""
 
+import ast
+import inspect
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,88 +17,6 @@ from dynsrm.systems.base import Flow
 from dynsrm.systems.user import UserSystem
 
 PAGE = Path(__file__).with_name("config.md")
-
-# `Class.key` takes precedence over `key`.
-MEANINGS = {
-    "seed": "Seeds the data, the splits and each class",
-    "state_bound": "B, a physical limit on the state's norm, known before the data. Predictions are clipped to it",
-    "loss": "`euclidean`, `squared`, `l1`, `{name: lp, p: 3}`, or `{name: huber, threshold: 1, per_coordinate: false}`",
-    "feedthrough": "Predicting `states[t]` may use `inputs[t]`. In closed-loop data that leaks the answer",
-    "device": "See [clusters](clusters.md#gpus)",
-    "warmup": "Measured rows that start a free run. Default: a tenth of the typical length, from 1 to 50",
-    "horizon": "Steps of a free run that validation and the tube cover. Default: the rest of a typical trajectory, up to 2,000 with inputs; without, twice the time that the states stay correlated, from 5 to 100",
-    "select": "See [choosing](choosing.md#how-the-winner-is-picked)",
-    "penalty": "The penalty of kernel, linear and glm classes: [Theorem 3, or Theorem 2 by sampling](method.md)",
-    "sign_draws": "Sign vectors for `penalty: monte_carlo`",
-    "confidence": "Of each claim on its own",
-    "classes": "The hierarchy. A list value gives one class per entry, and lists multiply. Default: [sized from the data](choosing.md)",
-    "test_share": "Set aside when there is no `test_data`. 0 trains on everything",
-    "assume_glm": "You vouch for x⁺ = σ(Θx) + Gaussian noise, measured exactly",
-    "effort": "The size of the default hierarchy",
-    "independent": "Whether the trajectories are [separate trials](claims.md#independence)",
-    "file": "A path, a glob, or a list of those",
-    "states": "The signals to predict: names, or positions from 0. Default, for an array: its other channels",
-    "FileSource.inputs": "The signals that drive them",
-    "trajectory": "The column that names each trajectory",
-    "time": "The time column, which is then checked",
-    "rows": "`[first, end]` of each file's data rows, from 0, the end excluded, before `every`",
-    "every": "Keep every k-th state, and average the inputs in between",
-    "variable": "The matrix or cell array whose channels `states` picks",
-    "time_axis": "Of that variable. Default: the longer axis",
-    "sheet": "A workbook's sheet. Default: the only one with numbers",
-    "decimal": "The decimal mark, where the file leaves it open",
-    "time_format": "The form of the dates, as for `strptime`, where the file leaves it open",
-    "dt": "The sampling period",
-    "trajectories": "How many",
-    "steps": "Transitions in each",
-    "noise": "The measurement noise's standard deviation",
-    "start_std": "Of the Gaussian, before it is cut",
-    "UserSystem.start": "`{low: [...], high: [...]}`, a box of uniform first states",
-    "start": "The first state. Default: 0",
-    "inputs": "The number of white Gaussian inputs",
-    "input_std": "Their standard deviation",
-    "reads": "Data files that the function reads, so that editing them reruns it",
-    "link": "σ",
-    "slope": "Of the leaky ReLU below 0. Default: 0.5",
-    "theta": "Θ, row by row. Default: random",
-    "dimension": "Of a random Θ. Default: 5",
-    "GlmSystem.rho": "Of a random Θ. Default: 0.5",
-    "skew": "Above 1, a random Θ is rescaled diagonally: still stable, with a larger norm",
-    "process_noise": "Its standard deviation",
-    "distribution": "Of that noise",
-    "input_matrix": "Θᵤ. Default: random",
-    "history": "Past rows of states and inputs that a prediction uses",
-    "scale": "Standardise the signals first. Default: false for the kernels, `relu_net` and `glm`",
-    "gamma": "γ",
-    "norm": "The cap",
-    "tolerance": "Take the smallest norm whose training error is this close to the optimum, as a share of the error of predicting zero. Default: 0.004 under `select: srm`, else 0",
-    "centres": "Default: all samples up to 2,500; beyond that, 800 Nyström centres",
-    "degree": "The highest power",
-    "offset": "The kernel's constant",
-    "depth": "Weight matrices",
-    "width": "Units in a hidden layer",
-    "method": "See [generalised linear systems](glm.md)",
-    "option": "`glmtron`: the last iterate (1, the default) or a random one (2)",
-    "schedule": "`glmtron`: the step. Default: `safe`",
-    "step": "`glmtron`: a step of your own",
-    "Glm.iterations": "`glmtron`: m. Default: 1,000",
-    "rho": "`glmtron`: the system's ρ, for the paper's schedules",
-    "radius": "`glmtron`: its R. Default: d/(1 − ρ)",
-    "StateSpace.free_run_steps": "The length of its training runs. Default: 1,250 with inputs, else 40",
-    "free_run_steps": "Refine the fit on free runs of this length",
-    "midpoint": "Fit the increment at the step's midpoint",
-    "search_samples": "Samples on which the metric is learned",
-    "trigonometric": "Add sines and cosines of the states and of their differences",
-    "form": "The next state, or the time derivative",
-    "criterion": "What decides the number of terms",
-    "terms": "The most terms in an equation. Default: 150",
-    "order": "Hidden states",
-    "decay": "How strongly the units' weights are held back",
-    "observer": "Train with an observer gain of this decay",
-    "restarts": "Models whose median is the prediction",
-    "tries": "Starts that are screened for each restart",
-    "iterations": "The most Levenberg–Marquardt steps of a restart",
-}
 
 INTRODUCTION = """\
 # Config reference
@@ -159,6 +80,19 @@ def _shown(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(getattr(value, "name", value))
 
 
+def _meaning(kind: type[BaseModel], key: str) -> str:
+    """The docstring under the key, in `kind` or in the nearest class that it inherits from."""
+    for owner in (owner for owner in kind.__mro__ if owner.__module__.startswith("dynsrm")):
+        for field, below in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
+            if (
+                isinstance(field, ast.AnnAssign)
+                and field.target.id == key
+                and isinstance(below, ast.Expr)
+            ):
+                return " ".join(below.value.value.split()).removesuffix(".")
+    return ""
+
+
 def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
     """The keys of `kind`, without those that `known` has with the same default."""
     schema, rows = kind.model_json_schema()["properties"], []
@@ -175,8 +109,7 @@ def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
             if field.default in (None, ())
             else f"`{_shown(field.default)}`"
         )
-        meaning = MEANINGS.get(f"{kind.__name__}.{key}") or MEANINGS[key]
-        rows.append(f"| `{key}` | {_values(schema[key])} | {default} | {meaning} |\n")
+        rows.append(f"| `{key}` | {_values(schema[key])} | {default} | {_meaning(kind, key)} |\n")
     return "| Key | Values | Default | Meaning |\n|---|---|---|---|\n" * bool(rows) + "".join(rows)
 
 

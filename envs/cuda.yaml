@@ -16,4 +16,4 @@ dependencies:
       - scipy>=1.14
       - snakemake>=9.27,<10
       - threadpoolctl>=3.5
-      - xarray>=2024.10
+      - xarray>=2025.11

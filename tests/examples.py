@@ -1,7 +1,10 @@
-"""A small driven system, and a small class of each family."""
+"""Small sets of data, and a small class of each family."""
 
 import numpy as np
 
+from dynsrm.systems import SYSTEMS
+
+LINEAR = [{"family": "linear"}]
 CLASSES = {
     "linear": {"history": 2},
     "gaussian_kernel": {"gamma": 0.1, "centres": 20, "scale": True},
@@ -27,3 +30,7 @@ def driven(trajectories=20, steps=12, seed=0):
             -0.2,
         ]
     return states + 0.01 * rng.normal(size=states.shape), inputs
+
+
+def recording(name, steps, **settings):
+    return SYSTEMS[name](trajectories=1, steps=steps, **settings).load(0, "").states

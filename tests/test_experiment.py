@@ -59,6 +59,8 @@ def test_test_data_inherit_from_data():
         ({"data": {"system": "double_pendulum", "trajectories": 1e9}}, "limit"),
         ({"data": {"system": "absent.py:step"}}, "absent.py does not exist"),
         ({"test_data": {"trajectory_count": 1}}, r"a\.test_data: unknown key"),
+        ({"every": 2}, "belongs under `data`"),
+        ({"data": {"system": "duffing", "horizon": 2}}, "belongs beside `data`"),
         ({"name": "../x"}, "cannot be a folder"),
     ],
 )

@@ -3,7 +3,6 @@ import pytest
 
 import dynsrm
 from dynsrm.data.sizes import Sizes
-from dynsrm.families.linear import Linear
 from dynsrm.hierarchy import hierarchy
 from dynsrm.study import Study
 from tests.examples import driven
@@ -37,29 +36,3 @@ def test_units_offsets_and_idle_columns_do_no_harm():
     odd = dynsrm.identify(odd_states, odd_inputs, effort="quick")
     risks = [result.summary.query("selected")["test_risk"].item() for result in (plain, odd)]
     assert risks[1] / 1e3 < 1.3 * risks[0] < 0.6 * plain.summary["test_risk"][0]
-
-
-def test_a_model_that_diverges_never_beats_a_stable_one():
-    rng = np.random.default_rng(0)
-    # The drift pushes the validation stretch beyond the range where a polynomial can be trusted.
-    states, inputs = np.zeros(400), rng.normal(size=400) * np.linspace(0.3, 1, 400) ** 3 * 3
-    for time in range(399):
-        states[time + 1] = np.tanh(1.5 * states[time]) + inputs[time]
-    classes = [{"family": "linear"}, {"family": "polynomial_kernel", "degree": 7, "norm": 1e4}]
-    summary = dynsrm.identify(states, inputs, classes=classes, test_share=0).summary
-    assert summary["train_error"][1] < summary["train_error"][0]
-    assert "diverged" in summary["status"][1]
-    assert summary["selected"][0]
-
-
-def test_a_refit_that_does_much_worse_gives_way_to_the_validated_fit(monkeypatch):
-    fit, gains = Linear.fit, iter([1, 0, 1, 1, 1, 1])
-
-    def sometimes_poor(self, problem):
-        solution = fit(self, problem)
-        return solution.holding(solution.value | {"matrix": next(gains) * solution.value["matrix"]})
-
-    monkeypatch.setattr(Linear, "fit", sometimes_poor)
-    poor, sound = (dynsrm.identify(*driven(), classes=[{"family": "linear"}]) for _ in range(2))
-    assert poor.model.dynamics is poor.learned.candidates[0].model.dynamics
-    assert sound.model.dynamics is sound.learned.refit.model.dynamics

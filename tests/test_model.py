@@ -11,16 +11,17 @@ import pytest
 import dynsrm
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning
 from dynsrm.families import FAMILIES
-from tests.examples import CLASSES, driven
+from tests.examples import CLASSES, LINEAR, driven
 
 STORED = Path(__file__).parent / "stored"
 STATES, INPUTS = driven()
-LINEAR = [{"family": "linear"}]
 
 
 @cache
 def fitted(family):
-    return dynsrm.identify(STATES, INPUTS, classes=[{"family": family} | CLASSES[family]]).model
+    return dynsrm.identify(
+        STATES, INPUTS, classes=[{"family": family} | CLASSES.get(family, {})]
+    ).model
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -37,7 +38,7 @@ def test_a_prediction_uses_earlier_rows_only(family):
     before, after = model.predict(STATES, INPUTS), model.predict(STATES + later, INPUTS + later)
     assert np.isnan(before[:, : model.history]).all()
     assert before[:, :7] == pytest.approx(after[:, :7], abs=1e-9, nan_ok=True)
-    assert np.nanstd(before - STATES) < 0.4 * STATES.std() or family == "glm"
+    assert np.nanstd(before - STATES) < (0.7 if family == "glm" else 0.4) * STATES.std()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -70,11 +71,11 @@ def test_a_new_process_runs_saved_models_identically_without_torch_or_snakemake(
         assert np.array_equal(run, fitted(family).simulate(STATES[:, :3], INPUTS))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", sorted(path.stem for path in STORED.glob("*.nc")))
 def test_a_model_of_format_1_still_runs_as_it_did(family):
-    stored, model = np.load(STORED / "runs.npz"), dynsrm.load(STORED / f"{family}.nc")
+    stored, model = np.load(STORED / f"{family}.npz"), dynsrm.load(STORED / f"{family}.nc")
     assert model.simulate(stored["start"], stored["inputs"]) == pytest.approx(
-        stored[family], abs=1e-6
+        stored["run"], abs=1e-6
     )
 
 
@@ -115,7 +116,9 @@ def test_trajectories_shorter_than_the_history_are_passed_over():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_feedthrough_uses_the_input_of_the_same_row(family):
     settings = (
-        {"family": family} | CLASSES[family] | ({"form": "map"} if family == "sparse" else {})
+        {"family": family}
+        | CLASSES.get(family, {})
+        | ({"form": "map"} if family == "sparse" else {})
     )
     model = dynsrm.identify(
         STATES, np.roll(INPUTS, 1, axis=1), classes=[settings], feedthrough=True
@@ -150,3 +153,34 @@ def test_data_frames_are_matched_by_name(swings):
     assert shuffled.summary["test_risk"][0] == plain.summary["test_risk"][0]
     predicted = plain.model.predict(frames[0].assign(note=1))
     assert np.array_equal(predicted, plain.model.predict(swings[0]), equal_nan=True)
+
+
+def test_names_match_without_their_case_and_unit_and_never_in_part(swings):
+    frames = [pd.DataFrame(states, columns=list("abcd")) for states in swings]
+    model = dynsrm.identify(frames, classes=LINEAR).model
+    retyped = frames[0][list("badc")].rename(columns={"a": "A", "b": "b [rad]"})
+    assert np.array_equal(model.predict(retyped)[1:], model.predict(swings[0])[1:])
+    assert np.array_equal(model.linearize(retyped.iloc[0])[0], model.linearize(swings[0, 0])[0])
+    with pytest.raises(dynsrm.InputError, match="only in part"):
+        model.predict(retyped.rename(columns={"c": "e"}))
+
+
+def test_a_damaged_description_is_refused(tmp_path):
+    fitted("linear").save(tmp_path / "model.nc")
+    (tmp_path / "bad.nc").write_bytes((tmp_path / "model.nc").read_bytes().replace(b'{"', b"{ ", 1))
+    with pytest.raises(dynsrm.InputError, match="damaged"):
+        dynsrm.load(tmp_path / "bad.nc")
+
+
+def test_a_class_that_averages_starts_its_free_run_from_the_running_mean():
+    model, inputs = fitted("sparse"), INPUTS[0]
+
+    def step(state, time):
+        return model.dynamics.map(np.append(state, inputs[time])[None])[0]
+
+    state = STATES[0, 0]
+    for time in (1, 2):
+        state = (time * step(state, time - 1) + STATES[0, time]) / (time + 1)
+    for time in range(2, 11):
+        state = step(state, time)
+    assert model.simulate(STATES[0, :3], inputs)[-1] == pytest.approx(state)

@@ -61,15 +61,20 @@ def test_the_squared_error_falls_as_one_over_n(link):
 
 
 @pytest.mark.parametrize(
-    "model_class",
-    [{"link": "identity"}, {"method": "glmtron", "iterations": 2}, {"norm": 0.3}, {"scale": True}],
+    ("model_class", "largest"),
+    [
+        ({"link": "identity"}, 9),
+        ({"method": "glmtron", "iterations": 2}, 9),
+        ({"norm": 0.3}, 9),
+        ({"scale": True}, 0.2),
+    ],
 )
-def test_a_poor_or_rescaled_estimate_gets_a_bound_that_still_holds(model_class):
+def test_a_poor_or_rescaled_estimate_gets_a_bound_that_still_holds(model_class, largest):
     system = GlmSystem(link="leaky_relu", dimension=2, rho=0.8, skew=4)
     result = run(system, [{"family": "glm", "link": "leaky_relu"} | model_class])
     error = np.linalg.norm(result.model.theta - system.matrix(0))
     assert error < claims(result)["parameter_error"]["value"]
-    assert error < 0.2 or "scale" not in model_class
+    assert error < largest
 
 
 def test_validation_finds_the_true_link():

@@ -56,3 +56,12 @@ def test_another_period_and_overwriting_the_input_are_refused(simulate):
         simulate(TANK, "new.csv")
     with pytest.raises(SystemExit, match='no column "pump"'):
         simulate(TANK.drop(columns="pump [V]"))
+
+
+def test_a_run_without_its_whole_warm_up_gets_no_tube(simulate, capsys):
+    table = TANK[:25].copy()
+    table.loc[1:, "level [cm]"] = np.nan
+    out = simulate(table)
+    assert out["level"].notna().all()
+    assert out["level_half_width"].isna().all()
+    assert "no tube" in capsys.readouterr().err

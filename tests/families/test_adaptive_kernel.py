@@ -25,3 +25,13 @@ def test_it_is_far_more_accurate_than_a_fixed_kernel(midpoint):
         "test_risk"
     ]
     assert adaptive < fixed / 5
+
+
+def test_training_on_free_runs_comes_close_to_the_sensors_noise():
+    system = SYSTEMS["toggle_switch"](trajectories=40, steps=60, noise=0.01)
+    refined = {"free_run_steps": 30, "span": 4, "average": True, "history": 6}
+    classes = [
+        {"family": "adaptive_kernel", "search_samples": 200} | more for more in ({}, refined)
+    ]
+    plain, trained = identify_source(system, classes=classes).summary["test_rollout_rmse"]
+    assert trained < min(0.016, plain / 1.5)

@@ -58,3 +58,8 @@ def test_a_field_with_history_averages_the_noise_of_its_start():
     ).summary["test_risk"]
     floor = 0.02 * np.sqrt(np.pi / 2)
     assert risks[1] < 1.15 * floor < 1.3 * floor < risks[0]
+
+
+def test_an_exact_field_predicts_to_rounding_error():
+    result = identify_source(SYSTEMS["duffing"](dt=0.02), classes=[FIELD], horizon=1)
+    assert result.summary["test_risk"][0] < 1e-13

@@ -6,10 +6,11 @@ import dynsrm
 from dynsrm.solvers.hidden_state import Network, Recording
 
 
-def test_the_sensitivities_match_finite_differences():
+@pytest.mark.parametrize("cubic", [0, 2])
+def test_the_sensitivities_match_finite_differences(cubic):
     rng = np.random.default_rng(0)
     shapes = [(3, 6), (3, 4), (4, 6), (2, 6), (3, 2), (2, 3)]
-    network = Network(*(0.3 * rng.normal(size=shape) for shape in shapes))
+    network = Network(*(0.3 * rng.normal(size=shape) for shape in shapes), cubic)
     limits = np.array([[-np.inf, -np.inf], [np.inf, 0.0]])
     measured = np.minimum(rng.normal(size=(20, 2)), limits[1])
     record = Recording(
@@ -40,3 +41,27 @@ def test_it_finds_a_nonlinearity_between_two_hidden_filters(ceiling):
     ]
     linear, hidden = dynsrm.identify(states, inputs, classes=classes).summary["test_rollout_rmse"]
     assert hidden < 0.008 < linear / 5
+
+
+def hardening_spring(size, seed):
+    inputs, states = size * np.random.default_rng(seed).normal(size=1500), np.zeros(1500)
+    for t in range(2, 1500):
+        states[t] = (
+            1.2 * states[t - 1] - 0.7 * states[t - 2] - 0.05 * states[t - 1] ** 3 + inputs[t - 1]
+        )
+    return states + 0.002 * np.random.default_rng(seed + 1).normal(size=1500), inputs
+
+
+def test_cubic_units_extrapolate_a_polynomial_system():
+    classes = [{"family": "state_space", "order": 2, "cubic": [0, 2], "iterations": 40}]
+    test = dict(zip(("states", "inputs"), hardening_spring(0.6, 2), strict=True))
+    result = dynsrm.identify(*hardening_spring(0.25, 0), test_data=test, classes=classes)
+    smooth, cubic = result.summary["test_rollout_rmse"]
+    assert cubic < smooth / 3
+
+
+def test_gaps_between_short_pieces_do_no_harm():
+    states, inputs = hardening_spring(0.25, 0)
+    states[0:1000:100] = states[4:1000:100] = np.nan
+    classes = [{"family": "state_space", "order": 2, "restarts": 1, "iterations": 30}]
+    assert dynsrm.identify(states, inputs, classes=classes).summary["test_rollout_rmse"][0] < 0.02

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
 
+from dynsrm.data.arrays import from_arrays
 from dynsrm.data.netcdf import write_trajectories
 from dynsrm.errors import InputError
 from dynsrm.experiment import parse_experiment
@@ -259,3 +260,61 @@ def test_three_axes_follow_time_axis_and_an_input_may_be_one_row_short(tmp_path)
     assert np.array_equal(load(tmp_path / "trials.mat", time_axis=0).states, batch.reshape(60, 2))
     savemat(tmp_path / "short.mat", {"u": np.arange(9.0), "y": np.arange(10.0)})
     assert load(tmp_path / "short.mat", states="y", inputs=0).transitions == 9
+
+
+@pytest.mark.parametrize(
+    ("content", "keys", "message"),
+    [
+        ("a\tb\n1,234\t1\n2,500\t2\n12,300\t3\n", {}, "two ways"),
+        ("a,b\n1,1\n-9999,2\n2,3\n", {}, r"row 1 \(line 3\).*lost sample"),
+        ("a,b\n1,1\n1e200,2\n2,3\n", {}, "lost sample"),
+        ("a,b\n1,0\n2,2\n3,4\n", {"time": "b", "dt": 9}, "Remove `dt` or `time`"),
+        ("a,b\n1,1\n2,1\n3,#DIV/0!\n4,2\n5,2\n", {"trajectory": "b"}, "stands alone"),
+        ("a [m],b [s]\n1,2,3\n2,3,4\n3,4,5\n", {}, "2 names stand above 3"),
+    ],
+)
+def test_what_would_be_misread_is_refused(tmp_path, content, keys, message):
+    (tmp_path / "d.csv").write_text(content)
+    with pytest.raises(InputError, match=message):
+        parse_source({"file": str(tmp_path / "d.csv"), "states": "a"} | keys).load(0, "")
+
+
+def test_semicolons_show_that_commas_are_decimal(tmp_path):
+    (tmp_path / "d.csv").write_text("a;b\n1,234;1\n2,500;2\n12,300;3\n")
+    data = parse_source({"file": str(tmp_path / "d.csv"), "states": "a"}).load(0, "")
+    assert data.states.ravel().tolist() == [1.234, 2.5, 12.3]
+
+
+def test_a_classic_netcdf_file_that_was_cut_short_is_refused(tmp_path):
+    xr.Dataset({"a": ("time", np.arange(500.0))}).to_netcdf(tmp_path / "d.nc", engine="scipy")
+    (tmp_path / "d.nc").write_bytes((tmp_path / "d.nc").read_bytes()[:-16])
+    with pytest.raises(InputError, match="Check that it is whole"):
+        parse_source({"file": str(tmp_path / "d.nc"), "states": "a"}).load(0, "")
+
+
+def test_files_are_joined_by_the_names_of_their_signals(tmp_path):
+    table = pd.DataFrame({"a": [1.0, 2, 3], "b": [7.0, 8, 9]})
+    for name in ("ab", "ba"):
+        write_trajectories(from_arrays(table[list(name)]), tmp_path / f"{name}.nc")
+    data = parse_source({"file": "*.nc"}).located(tmp_path).load(0, "")
+    assert data.states[:, 0].tolist() == [1, 2, 3, 1, 2, 3]
+
+
+@given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 255)), min_size=1, max_size=4))
+@pytest.mark.parametrize("suffix", ["mat", "npz", "nc"])
+def test_any_damage_to_a_binary_file_gives_data_or_an_input_error(tmp_path_factory, suffix, edits):
+    path, arrays = tmp_path_factory.mktemp("damage") / f"d.{suffix}", {"a": np.arange(9.0)}
+    write = {
+        "mat": lambda: savemat(path, arrays),
+        "npz": lambda: np.savez(path, **arrays),
+        "nc": lambda: pd.DataFrame(arrays).to_xarray().to_netcdf(path, engine="scipy"),
+    }
+    write[suffix]()
+    content = bytearray(path.read_bytes())
+    for place, value in edits:
+        content[place % len(content)] = value
+    path.write_bytes(content)
+    try:
+        assert parse_source({"file": str(path), "states": "a"}).load(0, "").states.size <= 9
+    except InputError as error:
+        assert str(path) in str(error)

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pandas as pd
 
 import dynsrm
@@ -25,3 +26,12 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(swings, tmp_path):
         "failed: no trajectory",
     ):
         assert words in " ".join(page.split())
+
+
+def test_free_runs_that_do_worse_than_a_constant_get_a_note(swings):
+    steps = np.random.default_rng(0).normal(size=300)
+    steps[:210] += 0.5  # The drift ends where the test data begin.
+    assert "Trust short runs only" in repr(
+        dynsrm.identify(np.cumsum(steps), classes={"family": "linear"})
+    )
+    assert "Trust short" not in repr(dynsrm.identify(swings, classes={"family": "linear"}))

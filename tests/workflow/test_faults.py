@@ -54,3 +54,10 @@ if os.path.exists("full"):
     assert "File too large" in "".join(project.output.splitlines()[-6:])
     (tmp_path / "full").rename(tmp_path / "crash")
     assert project.run().summary["status"].tolist() == ["optimal"]
+
+
+def test_a_fault_in_the_data_is_told_once_and_without_snakemakes_traceback(tmp_path):
+    (tmp_path / "d.csv").write_text("a\n1\n2\nthree\n4\n5\n")
+    output = Project(tmp_path).run({"data": {"file": "d.csv", "states": "a"}}, succeed=False).output
+    assert output.count('"three" is not a number') == 1
+    assert "RuleException" not in output

@@ -14,6 +14,7 @@ from dynsrm.result import Result
 from dynsrm.settings import Positive, parse
 from dynsrm.stages.certification import certify
 from dynsrm.stages.learning import learn
+from dynsrm.stages.loading import DataJob
 from dynsrm.stages.preparation import prepare_data, prepare_test_data
 from dynsrm.stages.scoring import score_classes
 from dynsrm.study import Study
@@ -48,11 +49,10 @@ def identify(states: Any, inputs: Any = None, *, test_data: Any = None, **settin
 def identify_source(source: Source, test_source: Source | None = None, **settings: Any) -> Result:
     """An experiment of a config, without the workflow."""
     experiment = parse(Experiment, {"data": source, "test_data": test_source, **settings})
-    seed, preparation = experiment.seed, experiment.preparation(test_source is not None)
-    train, test = prepare_data(source.load(seed, "training data"), preparation, source.origin(seed))
+    preparation = experiment.preparation(test_source is not None)
+    train, test = DataJob(source=source, preparation=preparation).training_data()
     if test_source:
-        given = test_source.load(seed, "test data")
-        test = prepare_test_data(given, train, preparation, test_source.origin(seed))
+        test = DataJob(source=test_source, preparation=preparation).test_data(train)
     return _identify_prepared(train, test, experiment, experiment.origin)
 
 

@@ -66,4 +66,9 @@ def read(path: Path | str, content: str) -> tuple[dict[str, Any], dict[str, Arra
         # The library reads zeros past the end of a file, so the last variable is a mark.
         if arrays.pop(END, None) != 1:
             raise InputError(f"{path} has been cut short. Copy it again.")
-        return json.loads(file.description), arrays
+        try:
+            return json.loads(file.description), arrays
+        except (AttributeError, ValueError):
+            raise InputError(
+                f"{path} is damaged: its description is lost. Copy it again."
+            ) from None

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dynsrm.errors import DivergenceWarning, InputError
+from dynsrm.errors import ERROR_MARK, DivergenceWarning, InputError
 
 READING = {
     "variable": "the array to read from a MATLAB, NumPy or netCDF file",
@@ -117,5 +117,7 @@ def main() -> None:
     arguments = _parser().parse_args()
     try:
         arguments.command(arguments)
+    except BrokenPipeError:
+        os._exit(1)  # The reader, such as `head`, has all that it wants.
     except (InputError, OSError) as error:
-        sys.exit(f"dynsrm: error: {error}")
+        sys.exit(f"{ERROR_MARK}{error}")

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.arrays import BLOCK_CELLS, Array
 from dynsrm.errors import InputError
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
@@ -42,7 +42,7 @@ class Device:
     @property
     def block_cells(self) -> int:
         """A block that fits a processor's cache, or that keeps a GPU busy."""
-        return 2**26 if self.name and self.name.startswith("cuda") else 2**16
+        return 2**26 if self.name and self.name.startswith("cuda") else BLOCK_CELLS
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The failures that dynsrm expects, and reports without a traceback."""
 
+ERROR_MARK = "dynsrm: error: "
+
 
 class InputError(ValueError):
     """A fault in the user's config or data. The message names the place and the cure."""

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from dynsrm.data.source import Origin
 from dynsrm.errors import InputError
+from dynsrm.readers.source import FileSource
 from dynsrm.settings import Record, Settings, parse
 from dynsrm.sources import AnySource, parse_source
 from dynsrm.study import Study
@@ -57,6 +58,7 @@ def parse_experiment(given: Any, folder: Path, place: str) -> Experiment:
     """Validate one experiment, whose paths are relative to `folder`."""
     if isinstance(given, Mapping) and "data" in given:
         original = given
+        _refuse_misplaced_keys(given, place)
         sources = {"data": parse_source(given["data"], f"{place}.data")}
         if given.get("test_data") is not None:
             merged = _inherit(given["data"], given["test_data"])
@@ -68,6 +70,14 @@ def parse_experiment(given: Any, folder: Path, place: str) -> Experiment:
         if given.get("sweep") is not None:
             given = {**given, "sweep": _parse_sweep(original, folder, place)}
     return parse(Experiment, given, place)
+
+
+def _refuse_misplaced_keys(given: Mapping[str, Any], place: str) -> None:
+    for key in given.keys() & FileSource.model_fields.keys():
+        raise InputError(f"{place}.{key}: belongs under `data`. Indent it further.")
+    if isinstance(given["data"], Mapping):
+        for key in given["data"].keys() & Experiment.model_fields.keys():
+            raise InputError(f"{place}.data.{key}: belongs beside `data`. Indent it less.")
 
 
 def _parse_sweep(given: Mapping[str, Any], folder: Path, place: str) -> Sweep:
@@ -149,7 +159,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except Exception as error:  # A tag such as !!bool fails with any kind of exception.
         raise InputError(f"{path} is not valid YAML: {error}") from None
 
 

@@ -102,7 +102,9 @@ class _Default:
                 yield field | refined | {"trigonometric": trigonometric, "history": self.averaged}
         wanted = self.by_effort([1, 2], [1, 2, 4], [1, 2, 3, 5, 8]) if self.long else [1]
         for history in self.histories(wanted, 100):
-            if (degree := self.degree(history, 7 if history == 1 else 3, most)) > 1:
+            # A high power is too likely to diverge in a long free run.
+            highest = 3 if history > 1 else 5 if self.long else 7
+            if (degree := self.degree(history, highest, most)) > 1:
                 entry = {"family": "sparse", "degree": degree, "history": history}
                 yield entry | (refined if history > 1 else {})
 

@@ -28,7 +28,9 @@ def _imported(path: Path, modified: int) -> list[str]:
 def _files(name: str, importer: Path, root: Path) -> Iterator[Path]:
     dots = len(name) - len(name.lstrip("."))
     stem = (importer.parents[dots - 1] if dots else root).joinpath(*name[dots:].split("."))
-    return filter(Path.is_file, (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"))
+    packages = (stem, *stem.parents[: name[dots:].count(".")])
+    candidates = (stem.with_name(f"{stem.name}.py"), *(p / "__init__.py" for p in packages))
+    return filter(Path.is_file, candidates)
 
 
 def import_closure(

@@ -11,7 +11,9 @@ LEAKY_SLOPE = 0.5
 
 class Linked(Settings):
     link: Literal["relu", "leaky_relu", "identity"] = "relu"
+    """σ."""
     slope: Annotated[Positive, Field(lt=1)] | None = None
+    """Of the leaky ReLU below 0. Default: 0.5."""
 
     @model_validator(mode="after")
     def _only_leaky_links_have_a_slope(self) -> Self:

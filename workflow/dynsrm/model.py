@@ -8,41 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from dynsrm import archive
 from dynsrm.arrays import Array
-from dynsrm.data.arrays import aligned, as_signals, with_rows
-from dynsrm.data.region import Region
-from dynsrm.data.scaling import Scaling
-from dynsrm.data.trajectories import Signals, Trajectories
-from dynsrm.dynamics import Dynamics
+from dynsrm.data.arrays import aligned, lag_rows, matching, with_rows
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
-from dynsrm.families import AnyClass
-from dynsrm.settings import Record, parse
-
-CONTENT = "model"
-PARAMETER = "parameter_"
-
-
-class _Description(Record):
-    model_class: AnyClass
-    signals: Signals
-    feedthrough: bool
-    state_bound: float | None
-    warmup: int
+from dynsrm.model_file import Contents, read_model, write_model
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Contents):
     """A learned system. Time is the second-to-last axis of every array; leading axes are batches.
 
     `warmup` is the number of measured rows that start the free runs which `tube` describes.
     """
-
-    dynamics: Dynamics
-    signals: Signals
-    region: Region
-    warmup: int
-    half_widths: Array | None = None
 
     def __repr__(self) -> str:
         names = f"states={list(self.signals.states)}, inputs={list(self.signals.inputs)}"
@@ -86,14 +64,18 @@ class Model:
             raise InputError(f"`start` must end with {self.history} measured rows, without NaN.")
         acting = self._inputs(inputs, measured)
         if steps is None and (inputs is None or acting.shape[-2] < known):
-            raise InputError("Give `steps`, or `inputs` with a row for each row of the run.")
+            raise InputError(
+                "Give `steps`, or `inputs` with a row for each row of the run, `start` included."
+            )
         if steps is not None and not (0 <= steps < math.inf and steps == int(steps)):
             raise InputError(f"`steps` must be a whole number from 0, not {steps}.")
         total = acting.shape[-2] if steps is None else known + int(steps)
         needed = total - (not self.dynamics.feedthrough)
         acting = with_rows(acting, total)
         if total > known and np.isnan(acting[..., known - self.history : needed, :]).any():
-            raise InputError(f"This run needs {needed} rows of `inputs`, without NaN.")
+            raise InputError(
+                f"This run needs {needed} rows of `inputs`, without NaN. They begin with `start`."
+            )
 
         runs = self._batch(with_rows(measured, total), acting)
         states = self.dynamics.free_run(runs, known)
@@ -128,14 +110,14 @@ class Model:
         if input is None and self.signals.inputs:
             raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
         lags = max(self.warmup, self.history) if self.dynamics.recurrent else self.history
-        past = _rows(state, lags, len(self.signals.states), "state")
-        acting = _rows(input, lags + self.dynamics.feedthrough, len(self.signals.inputs), "input")
+        past = lag_rows(state, lags, self.signals.states, "state")
+        acting = lag_rows(input, lags + self.dynamics.feedthrough, self.signals.inputs, "input")
         data = self._batch(with_rows(past, lags + 1), with_rows(acting, lags + 1))
         jacobian = self.dynamics.jacobian(data, self.region.sizes)
         return jacobian[:, : past.size], jacobian[:, past.size :]
 
     def equations(self) -> list[str]:
-        """Of a sparse model: an equation for each state, in the user's names and units."""
+        """Of a sparse model: an equation for each state, in the user's names. Else none."""
         dynamics = self.dynamics
         return dynamics.model_class.equations(
             dynamics.parameters, self.signals, dynamics.map_lags, dynamics.scaling
@@ -143,34 +125,14 @@ class Model:
 
     def save(self, path: Path | str) -> None:
         """Write a self-contained netCDF file."""
-        dynamics = self.dynamics
-        description = _Description(
-            model_class=dynamics.model_class,
-            signals=self.signals,
-            feedthrough=dynamics.feedthrough,
-            state_bound=dynamics.state_bound,
-            warmup=self.warmup,
-        )
-        arrays: dict[str, tuple[tuple[str, ...], Array]] = {
-            "centre": (("signal",), dynamics.scaling.centre),
-            "spread": (("signal",), dynamics.scaling.spread),
-            "region_axes": (("component", "axis"), self.region.axes),
-            "region_low": (("limit",), self.region.low),
-            "region_high": (("limit",), self.region.high),
-        }
-        if self.half_widths is not None:
-            arrays["tube"] = (("step", "component"), self.half_widths)
-        for name, values in dynamics.parameters.items():
-            arrays[PARAMETER + name] = (tuple(f"{name}_{i}" for i in range(values.ndim)), values)
-        with archive.create(path, CONTENT, description.model_dump_json()) as file:
-            archive.store(file, arrays)
+        write_model(self, path)
 
     def _states(self, given: Any, name: str) -> Array:
-        return _matching(given, self.signals.states, name)
+        return matching(given, self.signals.states, name)
 
     def _inputs(self, given: Any, states: Array) -> Array:
         if given is not None:
-            return _matching(given, self.signals.inputs, "inputs")
+            return matching(given, self.signals.inputs, "inputs")
         if self.signals.inputs:
             raise InputError(f"This model needs `inputs`: {', '.join(self.signals.inputs)}.")
         return states[..., :0]
@@ -212,40 +174,6 @@ class Model:
             warnings.warn(caution, stacklevel=3)
 
 
-def _matching(given: Any, names: tuple[str, ...], argument: str) -> Array:
-    """`given` as (..., time, signals). A data frame's columns are matched by name."""
-    if names and set(names) <= set(getattr(given, "columns", ())):
-        given = given[list(names)]
-    values = as_signals(given, argument)
-    if np.ndim(given) == 1 and len(names) == len(values) > 1:
-        values = values.T
-    if values.shape[-1] != len(names):
-        raise InputError(
-            f"`{argument}` has the shape {np.shape(given)}, but its last axis must hold the "
-            f"model's {len(names)} signals ({', '.join(names) or 'it has none'})."
-        )
-    return values
-
-
-def _rows(given: Any, lags: int, signals: int, argument: str) -> Array:
-    """`lags` rows, from as many or from one."""
-    values = np.asarray(() if given is None else given, dtype=float)
-    if values.size not in (signals, lags * signals) or not np.isfinite(values).all():
-        raise InputError(f"`{argument}` must be {signals} finite numbers, or {lags} such rows.")
-    return np.resize(values, (lags, signals))
-
-
 def load(path: Path | str) -> Model:
     """Read a model that `Model.save` or the workflow wrote. No code in the file is ever run."""
-    given, arrays = archive.read(path, CONTENT)
-    description = parse(_Description, given, str(path))
-    dynamics = Dynamics(
-        description.model_class,
-        {k.removeprefix(PARAMETER): v for k, v in arrays.items() if k.startswith(PARAMETER)},
-        Scaling(arrays["centre"], arrays["spread"]),
-        len(description.signals.states),
-        description.feedthrough,
-        description.state_bound,
-    )
-    region = Region(arrays["region_axes"], arrays["region_low"], arrays["region_high"])
-    return Model(dynamics, description.signals, region, description.warmup, arrays.get("tube"))
+    return Model(**vars(read_model(path)))

@@ -65,6 +65,8 @@ class Result:
         self.model.save(folder / "model.nc")
 
     def __repr__(self) -> str:
+        from dynsrm.report.remarks import cautions
         from dynsrm.report.summary import ranking_text
 
-        return ranking_text(self.summary, self.learned.ranking.order, self.certified.certificate)
+        order, certificate = self.learned.ranking.order, self.certified.certificate
+        return ranking_text(self.summary, order, certificate, cautions(self))

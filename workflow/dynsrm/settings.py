@@ -91,6 +91,9 @@ def _explain(fault: Mapping[str, Any], place: str) -> str:
             return "\n".join(stem + line for line in message.splitlines())
     elif fault["type"] == "model_type":
         message = f"should be a mapping of keys to values, not {fault['input']!r:.60}."
+    elif fault["type"] in ("tuple_type", "too_short", "too_long"):
+        length = fault.get("ctx", {}).get("max_length", "one or more")
+        message = f"should be a list of {length} values, not {fault['input']!r:.60}."
     else:
         message = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}."
     return f"{place.lstrip('.')}: {message}" if place else message

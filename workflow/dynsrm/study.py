@@ -21,13 +21,23 @@ class Study(Training):
     """An experiment's settings, without its data."""
 
     select: Literal["srm", "validation"] = "validation"
+    """See [choosing](choosing.md#how-the-winner-is-picked)."""
     penalty: Literal["theorem", "monte_carlo"] = "theorem"
+    """The penalty of kernel, linear and glm classes: [Theorem 3, or Theorem 2 by
+    sampling](method.md)."""
     sign_draws: Annotated[Count, Field(le=100_000)] = 1000
+    """Sign vectors for `penalty: monte_carlo`."""
     confidence: Annotated[Real, Field(gt=0, lt=1)] = 0.95
+    """Of each claim on its own."""
     classes: tuple[AnyClass, ...] | None = None
+    """The hierarchy. A list value gives one class per entry, and lists multiply. Default: [sized
+    from the data](choosing.md)."""
     test_share: Annotated[NonNegative, Field(lt=1)] = 0.3
+    """Set aside when there is no `test_data`. 0 trains on everything."""
     assume_glm: bool = False
+    """You vouch for x⁺ = σ(Θx) + Gaussian noise, measured exactly."""
     effort: Literal["quick", "default", "thorough"] = "default"
+    """The size of the default hierarchy."""
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -55,7 +65,7 @@ class Study(Training):
         return Preparation(seed=self.seed, test_share=share, state_bound=self.state_bound)
 
     @property
-    def study(self) -> "Study":
+    def without_data(self) -> "Study":
         """These settings alone, without those that a subclass adds."""
         return Study(**{key: getattr(self, key) for key in Study.model_fields})
 

@@ -11,8 +11,8 @@ rule score_classes:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
-        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
+        mem_mb=plans.megabytes,
+        runtime=plans.minutes,
     params:
         script=plans.script("score_classes"),
         settings=plans.study,
@@ -34,8 +34,8 @@ rule certify_model:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
-        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
+        mem_mb=plans.megabytes,
+        runtime=plans.minutes,
     params:
         script=plans.script("certify_model"),
         settings=lambda wildcards: plans.of(wildcards).experiment.model_dump_json(),

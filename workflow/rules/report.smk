@@ -9,8 +9,8 @@ rule draw_figures:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
-        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
+        mem_mb=plans.megabytes,
+        runtime=plans.minutes,
     params:
         script=plans.script("draw_figures"),
         settings=plans.study,
@@ -48,8 +48,8 @@ rule write_report:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
-        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
+        mem_mb=plans.megabytes,
+        runtime=plans.minutes,
     params:
         script=plans.script("write_report"),
         settings=lambda wildcards: plans.of(wildcards).page_job.model_dump_json(),

@@ -12,8 +12,8 @@ rule train_class:
         ENVIRONMENT
     threads: lambda wildcards: plans.request(wildcards).threads
     resources:
-        mem_mb=lambda wildcards, attempt: plans.request(wildcards).megabytes(attempt),
-        runtime=lambda wildcards, attempt: plans.request(wildcards).minutes(attempt),
+        mem_mb=plans.megabytes,
+        runtime=plans.minutes,
     params:
         script=plans.script("train_class"),
         settings=lambda wildcards: plans.task(wildcards).model_dump_json(),

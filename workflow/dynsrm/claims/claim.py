@@ -1,5 +1,6 @@
 """A claim, and the reason for leaving one out."""
 
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from pydantic import ConfigDict
@@ -17,6 +18,11 @@ class Claim(Record):
     confidence: float
     vacuous: bool
     statement: str
+
+    @property
+    def shortfall(self) -> str:
+        """A word for a claim that says nothing useful."""
+        return ("not certified" if self.kind == "stability" else "vacuous") if self.vacuous else ""
 
     def adding(self, **keys: Any) -> "Claim":
         return Claim.model_validate(self.model_dump() | keys)
@@ -37,7 +43,4 @@ def percent(share: float) -> str:
 
 def at_most(value: float) -> str:
     """An upper bound to three digits, never rounded down."""
-    digits, exponent = f"{value:.2e}".split("e")
-    if float(f"{digits}e{exponent}") < value:
-        digits = f"{float(digits) + 0.01:.2f}"
-    return f"{float(f'{digits}e{exponent}'):g}"
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(str(value))):g}"

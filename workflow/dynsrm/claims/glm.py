@@ -16,27 +16,22 @@ from dynsrm.bounds.confidence_set import (
 )
 from dynsrm.bounds.lyapunov import best_diagonal
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.glm_assumptions import LOOSE_CAP, why_not_glm
 from dynsrm.data.samples import Samples
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.glm import Glm
 from dynsrm.model import Model
-from dynsrm.solvers.links import Regression, link
+from dynsrm.solvers.links import Regression
 from dynsrm.solvers.rowwise_newton import solve_least_squares
 from dynsrm.study import Study
 
 KINDS = ("parameter_error", "stability")
 # The share of the failure probability that estimating the noise level uses.
 NOISE_SHARE = 0.2
-# All tests of the residuals together refute a true model this often.
-TEST_LEVEL = 0.001
-# With fewer samples those tests could not catch a false model.
-FEWEST_TESTED = 200
-MOST_TESTED_VALUES = 2_000_000
 # Below this slope a row's set uses only the samples that a pilot fit puts on the steep side.
 FLAT = 0.25
 PILOT_SHARE = 8
-LOOSE_CAP = 1e9
 
 
 def glm_claims(
@@ -47,7 +42,7 @@ def glm_claims(
     assert isinstance(model_class, Glm)
     samples = Samples(train, model.dynamics.lags)
     regression = Regression(samples.features, samples.targets, model_class.least_slope)
-    if reason := _unmet(samples, regression, study, origin):
+    if reason := why_not_glm(samples, regression, study, origin):
         return [Withheld(kind=kind, reason=reason, finding=study.assume_glm) for kind in KINDS]
 
     # Selection may have picked the wrong link, so every link that could be true gets its set.
@@ -89,55 +84,6 @@ def glm_claims(
         if model.history == 1
         else Withheld(kind="stability", reason="It needs a class with `history: 1`."),
     ]
-
-
-def _unmet(samples: Samples, regression: Regression, study: Study, origin: Origin) -> str | None:
-    if origin.noisy:
-        return "The states carry measurement noise, which biases Θ̂."
-    if study.feedthrough and samples.data.inputs.size:
-        return "With `feedthrough`, an input may depend on the noise of the step that it predicts."
-    if origin.truth:
-        return None if len(samples.rows) > 1 else "Θ is not identified: there is one transition."
-    if not study.assume_glm:
-        return "It needs `assume_glm: true`: that x⁺ = σ(Θx) + noise holds, measured exactly."
-    if np.count_nonzero(samples.data.age[samples.rows] > samples.lags.history) < FEWEST_TESTED:
-        return f"Testing `assume_glm` takes at least {FEWEST_TESTED} pairs of consecutive steps."
-    return _refutation(samples, regression)
-
-
-def _refutation(samples: Samples, regression: Regression) -> str | None:
-    """Test the residuals of the best fit, so that a poor estimate is not blamed on the model."""
-    from dynsrm.bounds import residual_tests as tests
-
-    part = slice(max(MOST_TESTED_VALUES // samples.width, 100 * samples.width))
-    tested, slope = regression.part(part), regression.slope
-    theta = solve_least_squares(tested, LOOSE_CAP).value
-    follows = samples.data.age[samples.rows[part]] - samples.lags.history
-    for index, name in enumerate(samples.data.signals.states):
-        drives = tested.features @ theta[index]
-        residuals = tested.targets[:, index] - link(drives, slope)
-        memory = tests.earlier_averages(tested.features[:, index], follows)
-        slopes = tested.features * np.maximum(drives > 0, slope)[:, None]
-        other_links = np.column_stack([np.ones(len(drives)), drives, np.abs(drives)])
-        outcomes = {
-            "are autocorrelated, as sensor noise or a hidden state makes them": tests.whiteness(
-                residuals, follows
-            ),
-            "depend on earlier states, as with sensor noise or a drift": tests.no_missing_terms(
-                residuals, slopes, memory
-            ),
-            "are not Gaussian": tests.normality(residuals),
-            "show an offset or another link": tests.no_missing_terms(
-                residuals, slopes, other_links
-            ),
-        }
-        for fault, p_value in outcomes.items():
-            if p_value < TEST_LEVEL / (len(outcomes) * samples.outputs):
-                return (
-                    f"The data refute `assume_glm` at the level {TEST_LEVEL:g}: the residuals of "
-                    f"{name} {fault} (p = {p_value:.1g})."
-                )
-    return None
 
 
 def _noise_level(regression: Regression, failure: float) -> Array:

@@ -9,8 +9,8 @@ import numpy as np
 from dynsrm.arrays import Array
 from dynsrm.bounds.held_out import mean_bound, proportion_bound, sequential_bound
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.conditions import why_dependent, why_unbounded, why_untested
 from dynsrm.claims.quantile import upper_quantile
-from dynsrm.claims.uniform import why_unbounded
 from dynsrm.data.samples import Samples
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
@@ -48,20 +48,13 @@ class _Losses:
 
     @property
     def assumption(self) -> str:
-        return (
+        text = (
             f"This assumes that new trajectories and the {len(self.values):,} test trajectories "
             "are drawn independently in the same way: the same starts, inputs and lengths."
-        ) + f" Those no longer than the history of {self.history} rows do not count." * (
-            self.history > 1
         )
-
-
-def why_untested(model: Model, test: Trajectories) -> str | None:
-    if not len(test):
-        return "There are no test data: `test_share` is 0."
-    if not (test.age >= model.history).any() or not len(Samples(test, model.dynamics.lags).rows):
-        return f"No test trajectory is longer than the model's history of {model.history} rows."
-    return None
+        if self.history > 1:
+            text += f" Those no longer than the history of {self.history} rows do not count."
+        return text
 
 
 def loss_claims(
@@ -83,8 +76,7 @@ def loss_claims(
         """Three digits, so that the statement gives it exactly."""
         return float(f"{min(max(math.inf if found is None else found, least), largest):.3g}")
 
-    if not test.independent:
-        reason = f"It needs independent test trajectories. {test.dependence}"
+    if reason := why_dependent(test):
         losses = _Losses(steps, study.loss.name, largest, study.confidence, model.history)
         return [
             *(Withheld(kind=kind, reason=reason) for kind in INDEPENDENT_KINDS),

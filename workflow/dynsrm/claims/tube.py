@@ -6,9 +6,8 @@ import numpy as np
 
 from dynsrm.arrays import Array
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
-from dynsrm.claims.held_out import why_untested
+from dynsrm.claims.conditions import why_dependent, why_unbounded, why_untested
 from dynsrm.claims.quantile import upper_quantile
-from dynsrm.claims.uniform import why_unbounded
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.free_runs import run_from_starts
@@ -30,7 +29,7 @@ def tube_claim(
     horizon: int,
 ) -> tuple[Claim | Withheld, Array | None]:
     """The claim, and its (steps, states) half-widths."""
-    if reason := _unmet(model, test):
+    if reason := why_untested(model, test) or why_dependent(test):
         return Withheld(kind=KIND, reason=reason), None
     runs = run_from_starts(model.dynamics, test, model.warmup, horizon)
     if not len(runs.errors):
@@ -70,14 +69,6 @@ def tube_claim(
         kind=KIND, value=value, confidence=study.confidence, vacuous=vacuous, statement=statement
     )
     return claim.adding(coverage=coverage, horizon=steps, warmup=model.warmup), half_widths
-
-
-def _unmet(model: Model, test: Trajectories) -> str | None:
-    if reason := why_untested(model, test):
-        return reason
-    return (
-        None if test.independent else f"It needs independent test trajectories. {test.dependence}"
-    )
 
 
 def _shape(validation: Validation | None, sizes: Array, steps: int) -> Array:

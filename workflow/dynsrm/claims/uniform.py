@@ -3,6 +3,7 @@
 from dynsrm.bounds.rademacher import grid_index
 from dynsrm.bounds.uniform import oracle_term, selected_term
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.conditions import why_unbounded
 from dynsrm.data.source import Origin
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.stages.learning import Learned
@@ -10,15 +11,6 @@ from dynsrm.stages.penalties import Complexity, monte_carlo_failure
 from dynsrm.study import Study
 
 KIND = "uniform"
-
-
-def why_unbounded(study: Study, origin: Origin) -> str | None:
-    """Why the loss has no known range, if it has none."""
-    if study.state_bound is None:
-        return "It needs `state_bound`, a physical limit on the state's norm."
-    if origin.unbounded or (study.assume_glm and not origin.truth):
-        return "Gaussian noise passes any `state_bound` now and then, so the loss has no range."
-    return None
 
 
 def uniform_claim(
@@ -35,7 +27,8 @@ def uniform_claim(
         return Withheld(kind=KIND, reason="The model was not fitted to all the training data.")
     if model_class.scale:
         return Withheld(kind=KIND, reason="The selected class learns its `scale` from the data.")
-    if not (train.independent or origin.independent):
+    # Once their ends are set aside, trajectories are not drawn as new ones are.
+    if not (train.independent or (origin.independent and (train.lengths == origin.rows).all())):
         return Withheld(kind=KIND, reason=f"It needs independent trajectories. {train.dependence}")
     if (complexity := Complexity.of(model, train, study)) is None:
         return Withheld(kind=KIND, reason=f"The {model_class.family} family has no penalty.")

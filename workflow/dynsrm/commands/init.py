@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from dynsrm.data.signals import split_unit
 from dynsrm.readers import roles
 from dynsrm.readers.formats import read_table
 from dynsrm.readers.settings import Reading
-from dynsrm.readers.table import Table, split_unit
+from dynsrm.readers.table import Table
 from dynsrm.readers.variables import SeveralArrays
 
 OPTIONS = """\
@@ -34,8 +35,6 @@ def starter_config(path: Path, reading: Reading) -> str:
     try:
         table = read_table(path, reading)
     except SeveralArrays as error:
-        if not error.largest:
-            raise
         return f"# {_yaml(str(error))}\n" + starter_config(
             path, reading.model_copy(update={"variable": error.largest})
         )
@@ -45,7 +44,8 @@ def starter_config(path: Path, reading: Reading) -> str:
     inputs = table.defaults.get(
         "inputs", [i for i in roles.named_like(table, roles.INPUT) if i in signals]
     )
-    states = table.defaults.get("states") or [index for index in signals if index not in inputs]
+    others = [*inputs, *roles.named_like(table, roles.SETPOINT)]
+    states = table.defaults.get("states") or [index for index in signals if index not in others]
     if not states:
         states, inputs = signals, []
 

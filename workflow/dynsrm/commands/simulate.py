@@ -49,6 +49,7 @@ def simulate_file(
     runs, rows = data.windows(firsts, lengths), kept[stretches(firsts, lengths)]
     predicted, lead = _free_runs(model, runs, table, read.rows[rows])
 
+    cautions = model.cautions(predicted, runs)
     columns = [
         (table.headings[index], table.columns[index][read.rows[rows]])
         for index in roles_found.values()
@@ -57,7 +58,12 @@ def simulate_file(
         zip(signals.states, np.where(np.isinf(predicted), np.nan, predicted).T, strict=True)
     )
     if model.half_widths is not None:
-        inside = (lead >= 0) & (lead < len(model.half_widths))
+        # The tube describes only runs that had the whole warm-up.
+        warmed = runs.time - lead == model.warmup
+        inside = warmed & (lead >= 0) & (lead < len(model.half_widths))
+        if not warmed[lead >= 0].all():
+            text = f"Runs that start from fewer than {model.warmup} measured rows get no tube."
+            cautions.append(UserWarning(text))
         widths = np.where(inside[:, None], model.half_widths[np.where(inside, lead, 0)], np.nan)
         columns += [
             (f"{name}_half_width", w) for name, w in zip(signals.states, widths.T, strict=True)
@@ -67,7 +73,7 @@ def simulate_file(
     for index in range(len(roles_found)):
         if frame.dtypes.iloc[index].kind == "O":
             frame.isetitem(index, frame.iloc[:, index].map(_as_text).to_numpy())
-    return frame, model.cautions(predicted, runs)
+    return frame, cautions
 
 
 def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
@@ -76,10 +82,11 @@ def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
         "trajectory": roles.trajectory_column(table),
         "time": roles.time_column(table),
     }
-    used = [
-        table.find(c, "states or inputs")
-        for c in (*(reading.states or ()), *(reading.inputs or ()))
-    ]
+    try:
+        used = [table.find(column, "states") for column in reading.states or ()]
+    except InputError as error:
+        raise InputError(f"{error} A run starts from measured states in its first rows.") from None
+    used += [table.find(column, "inputs") for column in reading.inputs or ()]
     found = {}
     for key, guess in guesses.items():
         with suppress(InputError, KeyError):
@@ -101,7 +108,8 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
     if short.any():
         raise InputError(
             f"{table.path}, {table.row(rows[runs.starts[short.argmax()]])}: a run starts here, and "
-            f"needs {model.history} rows with all of {', '.join(model.signals.states)} measured."
+            f"needs {model.history} rows with all of {', '.join(model.signals.states)} measured. "
+            "A run also starts afresh after a gap in time or an empty input."
         )
     if (known == runs.lengths).all():
         raise InputError(

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from dynsrm.arrays import Array
-from dynsrm.data.trajectories import Signals, Trajectories, numbered
+from dynsrm.data.signals import Signals, numbered, positions
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 
 
@@ -26,11 +27,42 @@ def as_signals(given: Any, name: str) -> Array:
     return values[:, None] if values.ndim == 1 else values
 
 
-def aligned(inputs: Array, rows: int, name: str = "inputs") -> Array:
+def by_name(given: Any, names: Sequence[str], argument: str) -> Any:
+    """A data frame's columns, or a row of one, in the order of `names`. Anything else as it is."""
+    labels = list(given.keys()) if hasattr(given, "iloc") else []
+    if not names or not labels or not all(isinstance(label, str) for label in labels):
+        return given
+    order = positions(names, labels, f"`{argument}`")
+    return given if order is None else given.take(order, axis=given.ndim - 1)
+
+
+def matching(given: Any, names: Sequence[str], argument: str) -> Array:
+    """`given` as (..., time, signals), with a signal for each of the `names`."""
+    given = by_name(given, names, argument)
+    values = as_signals(given, argument)
+    if np.ndim(given) == 1 and len(names) == len(values) > 1:
+        values = values.T
+    if values.shape[-1] != len(names):
+        raise InputError(
+            f"`{argument}` has the shape {np.shape(given)}, but its last axis must hold the "
+            f"model's {len(names)} signals ({', '.join(names) or 'it has none'})."
+        )
+    return values
+
+
+def lag_rows(given: Any, lags: int, names: Sequence[str], argument: str) -> Array:
+    """`lags` rows, from as many or from one."""
+    values = np.asarray(() if given is None else by_name(given, names, argument), dtype=float)
+    if values.size not in (len(names), lags * len(names)) or not np.isfinite(values).all():
+        raise InputError(f"`{argument}` must be {len(names)} finite numbers, or {lags} such rows.")
+    return np.resize(values, (lags, len(names)))
+
+
+def aligned(inputs: Array, rows: int) -> Array:
     """`inputs` with `rows` rows. The last one acts on nothing, so it may be left out."""
     if inputs.shape[-2] not in (rows, rows - 1):
         raise InputError(
-            f"`{name}` has {inputs.shape[-2]} rows for {rows} states. Give one row for each "
+            f"`inputs` has {inputs.shape[-2]} rows for {rows} states. Give one row for each "
             "state, or one fewer: inputs[t] acts between states[t] and states[t + 1]."
         )
     return with_rows(inputs, rows)
@@ -100,12 +132,8 @@ def _is_several(given: Any) -> bool:
 
 def _parts(given: Any, name: str, several: bool) -> list[Array]:
     if several:
-        names = list(_columns(given, several))
-        items = (
-            item[names] if names and set(names) == set(getattr(item, "columns", ())) else item
-            for item in given
-        )
-        return [as_signals(item, f"{name}[{index}]") for index, item in enumerate(items)]
+        names, places = _columns(given, several), (f"{name}[{i}]" for i in range(len(given)))
+        return [as_signals(by_name(x, names, at), at) for x, at in zip(given, places, strict=True)]
     return [as_signals(given, name)]
 
 

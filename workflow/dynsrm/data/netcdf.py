@@ -7,8 +7,9 @@ import numpy as np
 
 from dynsrm import archive
 from dynsrm.arrays import Array
+from dynsrm.data.signals import Signals
 from dynsrm.data.source import MOST_VALUES
-from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 
 CONTENT = "trajectories"

@@ -25,6 +25,8 @@ class Origin(Record):
 
     declared: Independence = "auto"
     simulated: bool = False
+    # Of each simulated trajectory.
+    rows: int | None = None
     # Whether Gaussian noise takes the states past any bound, now and then.
     unbounded: bool = False
     # Whether the states are known to carry measurement noise.
@@ -54,6 +56,7 @@ class Source(Settings):
     """A simulator or a set of files."""
 
     independent: Independence = "auto"
+    """Whether the trajectories are [separate trials](claims.md#independence)."""
 
     @abstractmethod
     def load(self, seed: int, purpose: str) -> Trajectories:

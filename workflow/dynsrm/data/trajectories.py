@@ -6,63 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dynsrm.arrays import Array, complete
-from dynsrm.errors import InputError
-from dynsrm.settings import Record
-
-PERIOD_TOLERANCE = 0.02
-SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
-
-
-class Signals(Record):
-    """What the columns are. `units` has an entry for each name that has one."""
-
-    states: tuple[str, ...]
-    inputs: tuple[str, ...] = ()
-    units: dict[str, str] = {}
-    period: float | None = None
-    time_unit: str = ""
-    # How the training file was read: its `time` and `trajectory` columns, and its thinning.
-    columns: dict[str, str] = {}
-    every: int = 1
-
-    def label(self, name: str) -> str:
-        """A signal's name with its unit."""
-        return f"{name} [{self.units[name]}]" if name in self.units else name
-
-    def require_same(self, other: "Signals", theirs: str, ours: str) -> None:
-        """Refuse data with other signals, other units, or another sampling period."""
-        if (len(other.states), len(other.inputs)) != (len(self.states), len(self.inputs)):
-            raise InputError(
-                f"{theirs} has {len(other.states)} states and {len(other.inputs)} inputs, but "
-                f"{ours} has {len(self.states)} and {len(self.inputs)}. Give the same signals."
-            )
-        for name, their_name in zip(
-            self.states + self.inputs, other.states + other.inputs, strict=True
-        ):
-            unit, their_unit = self.units.get(name), other.units.get(their_name)
-            if unit and their_unit and unit.casefold() != their_unit.casefold():
-                raise InputError(
-                    f'{theirs} has "{their_name}" in {their_unit}, but {ours} in {unit}. '
-                    "Convert it."
-                )
-        if self.period and other.period:
-            known = self.time_unit in SECONDS and other.time_unit in SECONDS
-            factor = SECONDS[other.time_unit] / SECONDS[self.time_unit] if known else 1
-            if abs(factor * other.period / self.period - 1) > PERIOD_TOLERANCE:
-                periods = [f"{s.period:.6g} {s.time_unit}".strip() for s in (other, self)]
-                raise InputError(
-                    f"{theirs} has the sampling period {periods[0]}, but {ours} has {periods[1]}. "
-                    "Resample it, or thin it with `every`."
-                )
-
-
-def numbered(states: int, inputs: int, period: float | None = None) -> Signals:
-    """Signals named x0, x1, … and u0, u1, …."""
-    return Signals(
-        states=tuple(f"x{index}" for index in range(states)),
-        inputs=tuple(f"u{index}" for index in range(inputs)),
-        period=period,
-    )
+from dynsrm.data.signals import Signals, positions
 
 
 @dataclass(frozen=True)
@@ -101,16 +45,18 @@ class Trajectories:
         states, inputs, lengths = map(np.concatenate, fields)
         return Trajectories(states, inputs, lengths, self.signals)
 
-    def ordered_as(self, signals: Signals) -> "Trajectories":
+    def ordered_as(self, signals: Signals, what: str) -> "Trajectories":
         """With the columns in the order of `signals`, where they have the same names."""
         data = self
         for key in ("states", "inputs"):
             ours, theirs = getattr(self.signals, key), getattr(signals, key)
-            if ours != theirs and sorted(ours) == sorted(theirs):
-                columns = getattr(self, key)[:, [ours.index(name) for name in theirs]]
-                data = replace(
-                    data, signals=data.signals.model_copy(update={key: theirs}), **{key: columns}
-                )
+            if (
+                ours != theirs
+                and len(ours) == len(theirs)
+                and (order := positions(theirs, ours, what))
+            ):
+                renamed = data.signals.model_copy(update={key: tuple(ours[i] for i in order)})
+                data = replace(data, signals=renamed, **{key: getattr(self, key)[:, order]})
         return data
 
     def trimmed(self) -> "Trajectories":

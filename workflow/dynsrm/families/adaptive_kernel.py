@@ -41,10 +41,16 @@ class AdaptiveKernel(ModelClass):
 
     family: Literal["adaptive_kernel"] = "adaptive_kernel"
     midpoint: bool = False
+    """Fit the increment at the step's midpoint."""
     search_samples: Annotated[Count, Field(le=5000)] = 500
+    """Samples on which the metric is learned."""
     free_run_steps: FreeRunSteps = None
+    """Refine the fit on free runs of this length."""
     span: Annotated[Count, Field(le=100)] = 1
+    """Fit the mean increment of this many steps first. It suits noisy data, with
+    `free_run_steps`."""
     average: bool = False
+    """The step is a function of one row, and `history` only averages out the noise of that row."""
 
     quiet: ClassVar[tuple[str, ...]] = ("midpoint", "search_samples", "span", "average")
 
@@ -74,7 +80,8 @@ class AdaptiveKernel(ModelClass):
         points[:, :n] += self.midpoint * increments / 2
         fits = [solve_increment(points, column, self.search_samples) for column in increments.T]
         objective, steps = sum(fit.objective for fit in fits), sum(fit.steps for fit in fits)
-        solution = Solution([fit.value.mean for fit in fits], objective, "converged", steps)
+        status = max((fit.status for fit in fits), key=lambda ending: ending == "step limit")
+        solution = Solution([fit.value.mean for fit in fits], objective, status, steps)
         if self.free_run_steps:
             segments = lengthening_segments(samples, self.free_run_steps, REFINED_WEIGHTS)
             solution = refine_increments([f.value for f in fits], segments, REFINED_WEIGHTS // n)

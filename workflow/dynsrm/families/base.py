@@ -12,7 +12,8 @@ from dynsrm.arrays import Array
 from dynsrm.bounds.rademacher import Ball
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
-from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.data.signals import Signals
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.devices import Device
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Settings
@@ -55,7 +56,9 @@ class ModelClass(Settings):
 
     family: str
     history: Annotated[Count, Field(le=MOST_HISTORY)] = 1
+    """Past rows of states and inputs that a prediction uses."""
     scale: bool = True
+    """Standardise the signals first. Default: false for the kernels, `relu_net` and `glm`."""
 
     # Which signals `scale` shifts as well as stretches.
     centring: ClassVar[Centring] = "all"

@@ -27,14 +27,21 @@ class Glm(Linked, ModelClass):
     family: Literal["glm"] = "glm"
     scale: bool = False
     norm: Positive = 100.0
+    """The cap."""
     method: Literal["least_squares", "fixed_point", "glmtron"] = "least_squares"
-    # These belong to `method: glmtron`. The paper's schedules need the true system's ρ and R.
+    """See [generalised linear systems](glm.md)."""
     option: Annotated[Integer, Field(ge=1, le=2)] | None = None
+    """`glmtron`: the last iterate (1, the default) or a random one (2)."""
     schedule: Schedule | None = None
+    """`glmtron`: the step. Default: `safe`."""
     step: Positive | None = None
+    """`glmtron`: a step of your own."""
     iterations: Annotated[Count, Field(le=10**7)] | None = None
+    """`glmtron`: m. Default: 1,000."""
     rho: Annotated[NonNegative, Field(lt=1)] | None = None
+    """`glmtron`: the system's ρ, for the paper's schedules."""
     radius: Positive | None = None
+    """`glmtron`: its R. Default: d/(1 − ρ)."""
 
     # A shift does not commute with the link.
     centring: ClassVar[Centring] = "none"

@@ -35,8 +35,12 @@ class KernelClass(ModelClass):
 
     scale: bool = False
     norm: Positive = 100.0
+    """The cap."""
     tolerance: Tolerance | None = None
+    """Take the smallest norm whose training error is this close to the optimum, as a share of the
+    error of predicting zero. Default: 0.004 under `select: srm`, else 0."""
     centres: Annotated[Count, Field(le=10_000)] | None = None
+    """Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
 
     @abstractmethod
     def kernel(self, left: Array, right: Array) -> Array:
@@ -130,6 +134,7 @@ class GaussianKernel(KernelClass):
 
     family: Literal["gaussian_kernel"] = "gaussian_kernel"
     gamma: Positive = 1.0
+    """γ."""
 
     def kernel(self, left: Array, right: Array) -> Array:
         return gaussian_kernel(left, right, self.gamma)
@@ -143,7 +148,9 @@ class PolynomialKernel(KernelClass):
 
     family: Literal["polynomial_kernel"] = "polynomial_kernel"
     degree: Annotated[Count, Field(le=20)] = 2
+    """The highest power."""
     offset: NonNegative = 1.0
+    """The kernel's constant."""
 
     def _power(self, products: Array) -> Array:
         products += self.offset

@@ -34,6 +34,7 @@ class Linear(ModelClass):
 
     family: Literal["linear"] = "linear"
     free_run_steps: FreeRunSteps = None
+    """Refine the fit on free runs of this length."""
 
     compiled_from: ClassVar[int] = 10_000
 

@@ -24,8 +24,11 @@ class ReluNet(ModelClass):
     family: Literal["relu_net"] = "relu_net"
     scale: bool = False
     depth: Annotated[Count, Field(le=20)] = 2
+    """Weight matrices."""
     width: Annotated[Count, Field(le=4096)] = 32
+    """Units in a hidden layer."""
     norm: Positive = 100.0
+    """The cap."""
 
     def _second_order(self, samples: int, features: int) -> bool:
         weights = self.width * (features + 1)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
-from dynsrm.data.trajectories import Signals
+from dynsrm.data.signals import Signals
 from dynsrm.errors import FitError
 from dynsrm.families.base import (
     Cost,
@@ -44,11 +44,17 @@ class Sparse(ModelClass):
 
     family: Literal["sparse"] = "sparse"
     degree: Annotated[Count, Field(le=12)] = 3
+    """The highest power."""
     trigonometric: bool = False
+    """Add sines and cosines of the states and of their differences."""
     form: Literal["map", "field"] = "map"
+    """The next state, or the time derivative."""
     criterion: Criterion = "bic"
+    """What decides the number of terms."""
     terms: Count | None = None
+    """The most terms in an equation. Default: 150."""
     free_run_steps: FreeRunSteps = None
+    """Refine the fit on free runs of this length."""
 
     # Centring would turn one product into many.
     centring: ClassVar[Centring] = "offsets"

@@ -36,14 +36,24 @@ class StateSpace(Recurrent):
 
     family: Literal["state_space"] = "state_space"
     order: Annotated[Count, Field(le=40)] = 4
+    """Hidden states."""
     width: Annotated[Index, Field(le=100)] = 8
+    """Smooth units."""
     cubic: Annotated[Index, Field(le=100)] = 0
+    """Cubic units, which are used where they explain the data alone. They extrapolate a polynomial
+    system better."""
     decay: Positive = 10.0
+    """How strongly the units' weights are held back."""
     observer: Positive | None = None
+    """Train with an observer gain of this decay."""
     restarts: Annotated[Count, Field(le=200)] = 3
+    """Models whose median is the prediction."""
     tries: Annotated[Count, Field(le=100)] = 1
+    """Starts that are screened for each restart."""
     iterations: Annotated[Count, Field(le=100_000)] = 150
+    """The most Levenberg–Marquardt steps of a restart."""
     free_run_steps: FreeRunSteps = None
+    """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
 
     quiet: ClassVar[tuple[str, ...]] = ("width", "cubic", "iterations", "tries")
 

@@ -1,14 +1,17 @@
 """What a run does at its start and says at its end."""
 
 import fcntl
+import logging
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from dynsrm.pipeline.jobs import ERROR_MARK
+from dynsrm.errors import ERROR_MARK
 from dynsrm.pipeline.plan import RESULTS, Plan
+
+REPEATED = ("RuleException", "Trying to restart", "Exiting because a job")
 
 
 class Console:
@@ -36,8 +39,9 @@ class Console:
                     flush=True,
                 )
 
-    def print_errors(self) -> None:
-        """Repeat what this run's jobs found wrong, which Snakemake's own messages bury."""
+    def _errors(self) -> list[str]:
+        """What this run's jobs found wrong with their input."""
+        found = []
         for plan in self.plans:
             logs = (RESULTS / plan.name / "logs").rglob("*.log")
             texts = (
@@ -45,5 +49,14 @@ class Console:
                 for log in logs
                 if log.stat().st_mtime >= self.started
             )
-            for message in {text.partition(ERROR_MARK)[2] for text in texts} - {""}:
-                print(f"\nError in experiment {plan.name}: {message.strip()}", file=sys.stderr)
+            messages = {text.partition(ERROR_MARK)[2].strip() for text in texts} - {""}
+            found += [f"Error in experiment {plan.name}: {message}" for message in messages]
+        return found
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        """Drop Snakemake's account of a failed command, if the job has given its own reason."""
+        return not (record.getMessage().startswith(REPEATED) and self._errors())
+
+    def print_errors(self) -> None:
+        for message in self._errors():
+            print(f"\n{message}\n", file=sys.stderr)

@@ -38,7 +38,8 @@ def code(script: Path, member: type | None = None) -> str:
     members. Nor does it depend on `bounds`, which no fit uses.
     """
     if member is None:
-        sources = import_closure([script], PACKAGE.parent)
+        # The package's own file names every module, and loads none.
+        sources = import_closure([script], PACKAGE.parent, lambda p: p != PACKAGE / "__init__.py")
         templates = (path.with_suffix(".html") for path in sources)
         return contents(*sources, *filter(Path.exists, templates))
 

@@ -8,9 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from dynsrm.errors import InputError
-
-ERROR_MARK = "dynsrm: error: "
+from dynsrm.errors import ERROR_MARK, InputError
 
 S = TypeVar("S", bound=BaseModel)
 

@@ -9,10 +9,10 @@ from dynsrm.data.sizes import Sizes
 from dynsrm.data.source import Source
 from dynsrm.experiment import Experiment
 from dynsrm.hierarchy import hierarchy
-from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.fingerprints import PACKAGE, code, contents, fingerprint
 from dynsrm.pipeline.report_jobs import PageJob
 from dynsrm.stages.learning import first_task, second_task
+from dynsrm.stages.loading import DataJob
 from dynsrm.stages.training import Task
 
 RESULTS = Path("results")
@@ -54,7 +54,8 @@ class Plan:
     def ranking_key(self) -> str:
         default = code(PACKAGE / "hierarchy.py") if self.experiment.classes is None else None
         programs = (self._code("train_class"), self._code("rank_classes"), default)
-        return fingerprint(self.data_key, self.experiment.study, *programs)
+        tasks = code(PACKAGE / "stages" / "learning.py")
+        return fingerprint(self.data_key, self.experiment.without_data, tasks, *programs)
 
     @cached_property
     def result_key(self) -> str:
@@ -71,7 +72,7 @@ class Plan:
     def page_job(self) -> PageJob:
         given = {"data": self.experiment.data, "test_data": self.experiment.test_data}
         sources = {key: s.anonymous().model_dump(mode="json") for key, s in given.items() if s}
-        return PageJob(name=self.name, study=self.experiment.study, sources=sources)
+        return PageJob(name=self.name, study=self.experiment.without_data, sources=sources)
 
     @cached_property
     def repeats(self) -> list["Plan"]:
@@ -123,7 +124,9 @@ class Plan:
 
     def _folder(self, task: Task) -> str:
         slug = re.sub(r"[^A-Za-z0-9_.=+-]", "-", task.model_class.label)[:100]
-        key = fingerprint(task, self._code("train_class", type(task.model_class)))
+        key = fingerprint(
+            task, second_task(task), self._code("train_class", type(task.model_class))
+        )
         # The ending picks the rule, and so a cluster's partition.
         return f"{slug}-{key}{'.gpu' * task.wants_gpu(self.sizes)}"
 

@@ -69,7 +69,7 @@ class Plans:
         raise InputError(f"{'/'.join(wildcards)} {CHANGED}")
 
     def study(self, wildcards: Any) -> str:
-        return self.of(wildcards).experiment.study.model_dump_json()
+        return self.of(wildcards).experiment.without_data.model_dump_json()
 
     def task(self, wildcards: Any) -> Task:
         return self.of(wildcards).task(wildcards.model_class, refit=wildcards.stage == "refits")
@@ -127,6 +127,12 @@ class Plans:
     def data_request(self, wildcards: Any, key: str) -> Request:
         values = getattr(self.of(wildcards).experiment, key).estimated_values()
         return Request(Cost(2e4 * values, 0), values)
+
+    def megabytes(self, wildcards: Any, attempt: int) -> int:
+        return self.request(wildcards).megabytes(attempt)
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return self.request(wildcards).minutes(attempt)
 
     def published(self, wildcards: Any) -> dict[str, list[str]]:
         """The stored files that get fixed names."""

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dynsrm.data.signals import split_unit
 from dynsrm.errors import InputError
 from dynsrm.readers.cells import MISSING, NUMBER, decimal_mark
 from dynsrm.readers.layout import COMMENT, SAMPLE_LINES, Layout, body, find_layout, trimmed
-from dynsrm.readers.table import Table, split_unit
+from dynsrm.readers.table import Table
 
 # Bytes that are not UTF-8 stay visible and distinct, and the numbers are read all the same.
 TEXT = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
@@ -55,6 +56,12 @@ def _separator(lines: Sequence[str], wanted: Sequence[str], decimal: str | None)
     return "," if readable(",") >= readable(SPACES) else SPACES
 
 
+def _always_with_commas(rows: Sequence[list[str]], layout: Layout) -> bool:
+    """Between semicolons, a column in which every number has a comma has decimal commas."""
+    columns = ([row[i] for row in body(rows) if i < len(row) and row[i]] for i in layout.numeric)
+    return any(column and all("," in cell for cell in column) for column in columns)
+
+
 def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
     with path.open(encoding=TEXT["encoding"], errors=TEXT["errors"]) as file:
         lines = list(islice(iter(lambda: file.readline(LONGEST_LINE), ""), SAMPLE_LINES))
@@ -69,6 +76,8 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
     layout = find_layout(path, rows, wanted)
     cells = [row[i] for row in rows[layout.start :] for i in layout.numeric if i < len(row)]
     decimal = decimal or decimal_mark(cells)
+    if not decimal and separator == ";" and _always_with_commas(rows[layout.start :], layout):
+        decimal = ","
     widest = max(
         len(layout.headings), *(line.count(separator) + 1 for line in lines[layout.start :])
     )

@@ -3,17 +3,19 @@
 from pathlib import Path
 
 from dynsrm.errors import InputError
+from dynsrm.readers.array_files import read_matlab, read_numpy
 from dynsrm.readers.delimited import read_sheet, read_text
+from dynsrm.readers.netcdf import read_netcdf
 from dynsrm.readers.settings import Reading
 from dynsrm.readers.table import Table
-from dynsrm.readers.variables import array_table, read_matlab, read_netcdf, read_numpy
+from dynsrm.readers.variables import array_table
 
 MOST_BYTES = 4 * 2**30
 
 
 def read_table(path: Path, reading: Reading) -> Table:
     if not path.is_file():
-        raise InputError(f"{path} does not exist. Check the path.")
+        raise InputError(f"{path} is not a file. Check the path.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is larger than the limit of {MOST_BYTES / 2**30:g} GB. Thin it.")
     try:
@@ -22,8 +24,9 @@ def read_table(path: Path, reading: Reading) -> Table:
         raise
     except Exception as error:
         # Each library has exceptions of its own for a damaged file.
+        reason = str(error).partition(". ")[0]
         raise InputError(
-            f"{path} cannot be read as a {path.suffix or 'text'} file: {error!s:.200}. Check "
+            f"{path} cannot be read as a {path.suffix or 'text'} file: {reason:.200}. Check "
             "that it is whole, and that its ending matches its format."
         ) from None
     return table.between(*reading.rows) if reading.rows else table

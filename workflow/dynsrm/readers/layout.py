@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dynsrm.data.signals import split_unit
 from dynsrm.errors import InputError
 from dynsrm.readers.cells import MISSING, NUMBER
-from dynsrm.readers.table import split_unit
 
 # How many lines are read to find the layout, and so how many may stand above the data.
 SAMPLE_LINES = 1000
@@ -107,7 +107,7 @@ def _without_header(
 ) -> Layout:
     for line, row in last_above:
         adjacent = line == start - 1 and not COMMENT.match(rows[line][0])
-        words = not any(" " in cell or NUMBER.fullmatch(cell) for cell in row)
+        words = not any(" " in split_unit(cell)[0] or NUMBER.fullmatch(cell) for cell in row)
         if adjacent and words and len(row) >= max(2, width / 2):
             raise InputError(
                 f"{path}, line {line + 1}: {len(row)} names stand above {width} columns. Name "

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from dynsrm.arrays import Array
-from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.data.signals import PERIOD_TOLERANCE, SECONDS, Signals, split_unit
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
-from dynsrm.readers import cells
+from dynsrm.readers import cells, dates
 from dynsrm.readers.clock import check_time
 from dynsrm.readers.settings import Reading
-from dynsrm.readers.table import Table, split_unit
+from dynsrm.readers.table import Table
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,27 @@ def recording(table: Table, reading: Reading) -> Recording:
     rows, owner = _grouped(table, found.get("trajectory"))
     measured = found["states"] + found["inputs"]
     order = rows if "trajectory" in found else slice(None)
-    columns = [cells.numbers(table, index, reading.decimal)[order] for index in measured]
+    columns = [cells.numbers(table, index, reading.decimal) for index in measured]
     for index, values in zip(measured, columns, strict=True):
         if np.isnan(values).all():
             raise table.fault(0, index, "the whole column is empty. Choose another.")
+        cells.refuse_placeholders(table, index, values)
+    columns = [values[order] for values in columns]
     count = len(found["states"])
     states = np.column_stack(columns[:count])
     inputs = np.column_stack(columns[count:] or [states[:, :0]])
     period, time_unit = given("dt"), table.time_unit
     for column in found.get("time", ()):
-        times, dated = cells.times(table, column, reading.decimal, reading.time_format)
+        times, dated = dates.times(table, column, reading.decimal, reading.time_format)
         untimed = np.flatnonzero(np.isnan(times[order]))
         states[untimed] = inputs[untimed] = np.nan
         period, gaps = check_time(table, column, times[order], rows, owner)
         time_unit = "s" if dated else _time_unit(table.headings[column])
+        if reading.dt and period and not _agrees(reading.dt, period, time_unit):
+            raise InputError(
+                f'{table.path}: `dt` is {reading.dt:g}, but the column "{table.headings[column]}" '
+                f"steps by {period:g}. Remove `dt` or `time`."
+            )
         if len(gaps):
             states, inputs = (
                 np.insert(values, gaps, np.nan, axis=0) for values in (states, inputs)
@@ -114,6 +122,13 @@ def _grouped(table: Table, label_column: list[int] | None) -> tuple[Array, Array
     owner = np.unique(owner * len(found) + codes, return_inverse=True)[1]
     rows = np.argsort(owner, kind="stable")
     return rows, owner[rows]
+
+
+def _agrees(dt: float, period: float, unit: str) -> bool:
+    """Whether `dt` is the `period`, in its own unit or in seconds."""
+    return any(
+        abs(period * factor / dt - 1) <= PERIOD_TOLERANCE for factor in (1, SECONDS.get(unit, 1))
+    )
 
 
 def _time_unit(heading: str) -> str:

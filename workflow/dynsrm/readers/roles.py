@@ -5,13 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
+from dynsrm.data.signals import split_unit
 from dynsrm.errors import InputError
-from dynsrm.readers import cells
-from dynsrm.readers.table import Table, split_unit
+from dynsrm.readers import cells, dates
+from dynsrm.readers.table import Table
 
 TIME = r"(t|time|tempo|zeit|temps|date|datetime|timestamp|seconds|year)([ _.-].*)?"
 TRAJECTORY = r"(run|trial|traj|trajectory|episode|experiment|batch|id)([ _-]?(id|no|number))?"
 INPUT = r"(?-i:u\d*|u[A-Z_\[].*|U\d*)|.*(input|command|cmd|control|pump|throttle).*"
+SETPOINT = r"ref|referen\w*|.*set[ _-]?point.*|sp|target"
 COUNTER = r"index|sample|step|row"
 
 
@@ -25,7 +27,7 @@ def time_column(table: Table) -> int | None:
     evenness = {}
     for index in named_like(table, TIME):
         try:
-            steps = np.diff(cells.times(table, index, None, None)[0])
+            steps = np.diff(dates.times(table, index, None, None)[0])
         except InputError:
             evenness[index] = 0.5
             continue

@@ -29,18 +29,30 @@ Columns = Annotated[tuple[Column, ...] | None, BeforeValidator(as_list)]
 
 class Reading(Settings):
     states: Columns = None
+    """The signals to predict: names, or positions from 0. Default, for an array: its other
+    channels."""
     inputs: Columns = None
+    """The signals that drive them."""
     trajectory: Column | None = None
+    """The column that names each trajectory."""
     time: Column | None = None
+    """The time column, which is then checked."""
     rows: tuple[Index, Index] | None = None
+    """`[first, end]` of each file's data rows, from 0, the end excluded, before `every`."""
     every: Count = 1
+    """Keep every k-th state, and average the inputs in between."""
     variable: str | None = None
+    """The matrix or cell array whose channels `states` picks."""
     time_axis: Annotated[Index, Field(le=2)] | None = None
+    """Of that variable. Default: the longer axis."""
     sheet: Column | None = None
+    """A workbook's sheet. Default: the only one with numbers."""
     decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the file leaves it open."""
     time_format: str | None = None
-    # The time between rows, where no column gives it.
+    """The form of the dates, as for `strptime`, where the file leaves it open."""
     dt: Positive | None = None
+    """The time between rows, where no column gives it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

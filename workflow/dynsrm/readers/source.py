@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -14,17 +13,15 @@ from dynsrm.errors import InputError
 from dynsrm.readers.settings import Reading, as_list
 
 
-def _natural(path: str) -> list[str]:
-    """An order in which run2 precedes run10."""
-    return [part.zfill(30) if part.isdigit() else part for part in re.split(r"(\d+)", path)]
-
-
 class FileSource(Reading, Source):
     """`file` holds paths or patterns; after `located`, absolute paths."""
 
     file: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(min_length=1)]
+    """A path, a glob, or a list of those."""
 
     def located(self, folder: Path) -> Self:
+        from natsort import natsorted
+
         paths: list[Path] = []
         for entry in self.file:
             pattern = os.path.expanduser(entry)  # noqa: PTH111
@@ -33,9 +30,7 @@ class FileSource(Reading, Source):
                 if (folder / pattern).is_file()
                 else glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
             )
-            found = [
-                folder / name for name in sorted(names, key=_natural) if (folder / name).is_file()
-            ]
+            found = [folder / name for name in natsorted(names) if (folder / name).is_file()]
             if not found:
                 raise InputError(
                     f"no file matches {folder / pattern}. Paths are relative to the config file."
@@ -72,7 +67,9 @@ class FileSource(Reading, Source):
         for path in self.files():
             data = recording(read_table(path, self), self).data
             data = thinned(data, self.every, data.age)[0] if self.every > 1 else data
-            parts.append(data.trimmed())
+            parts.append(
+                (data.ordered_as(parts[0].signals, str(path)) if parts else data).trimmed()
+            )
             parts[0].signals.require_same(parts[-1].signals, str(path), self.file[0])
             values += parts[-1].states.size + parts[-1].inputs.size
             if values > MOST_VALUES:

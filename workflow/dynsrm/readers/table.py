@@ -1,6 +1,5 @@
 """A file's contents as named columns, whatever its format."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,18 +8,10 @@ from typing import Any
 import numpy as np
 
 from dynsrm.arrays import Array
+from dynsrm.data.signals import loose, split_unit
+from dynsrm.data.trajectories import stretches
 from dynsrm.errors import InputError
 from dynsrm.settings import choices
-
-
-def split_unit(heading: str) -> tuple[str, str]:
-    """`level [m]` or `level (m)`, as the name and the unit."""
-    found = re.fullmatch(r"(.+?)\s*(?:\[(\D.*|1/.*)\]|\((\D.*|1/.*)\))", heading.strip(), re.DOTALL)
-    return (found[1], (found[2] or found[3]).strip()) if found else (heading.strip(), "")
-
-
-def _loose(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -55,8 +46,8 @@ class Table:
         for among, form in (
             (self.headings, str),
             (names, str),
-            (self.headings, _loose),
-            (names, _loose),
+            (self.headings, loose),
+            (names, loose),
         ):
             found = [index for index, name in enumerate(among) if form(name) == form(wanted)]
             if len(found) > 1:
@@ -92,7 +83,7 @@ class Table:
                 f"{self.path} has {lengths.max():,} data rows, so `rows` cannot end at {end:,}. "
                 "Rows count from 0, and the end is excluded."
             )
-        positions = np.arange(len(self)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        positions = stretches(0 * lengths, lengths)
         kept = (positions >= start) & (positions < end)
         return replace(
             self,

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dynsrm.data.trajectories import Signals
+from dynsrm.arrays import Array
+from dynsrm.data.signals import Signals
 from dynsrm.report.style import BLUE, RED, panels, plain, state_unit
 from dynsrm.study import Study
 
 MOST_NAMED = 40
+OFF_SCALE = 1e9
 
 
 def loss_unit(study: Study, signals: Signals) -> str:
@@ -17,36 +20,53 @@ def loss_unit(study: Study, signals: Signals) -> str:
 
 
 def errors_figure(summary: pd.DataFrame, study: Study, signals: Signals) -> Figure:
-    columns = {
-        "train_error": "training error",
-        "srm_error": "SRM error",
-        "validation_error": "validation error",
-        "test_risk": "test risk",
-    }
-    del columns["validation_error" if study.select == "srm" else "srm_error"]
-    shown = [column for column in columns if np.isfinite(summary[column]).any()]
+    """A few short names stand along the bottom, as in the paper. Others run down the side."""
     axis_name, names = _class_names(summary)
-    upright = max(map(len, names)) > 8 or len(names) > 12
-    height = 1.9 + upright * 0.06 * max(map(len, names)) / len(shown)
-    figure, axes = panels(
-        len(shown), width=7 + 0.1 * min(len(names), 30), height=height, sharex=True
-    )
-    winner = int(summary["selected"].argmax())
-    families = (summary["family"] != summary["family"].shift()).cumsum()
+    across = len(names) > MOST_NAMED or (len(names) <= 12 and max(map(len, names)) <= 8)
+    unit, score = plain(loss_unit(study, signals)), study.select
+    labels = {
+        "train_error": f"training error\n[{unit}]",
+        f"{score}_error": f"{'SRM' if score == 'srm' else score} error\n[{unit}]",
+        "test_risk": f"test risk\n[{unit}]",
+    }
+    if not across:
+        labels["test_rollout_rmse"] = f"test free-run RMSE\n[{plain(state_unit(signals))}]"
+    shown = [column for column in labels if np.isfinite(summary[column]).any()]
+    if across:
+        figure, axes = panels(
+            len(shown), width=7 + 0.1 * min(len(names), 30), height=1.9, sharex=True
+        )
+    else:
+        width, height = 1.9 * len(shown) + 0.062 * max(map(len, names)), 1 + 0.22 * len(names)
+        figure, axes = panels(1, len(shown), width, height, sharey=True)
+        axes[0].invert_yaxis()
     for panel, column in zip(axes, shown, strict=True):
-        values = summary[column].replace(np.inf, np.nan)
-        for _, family in values.groupby(families):
-            panel.plot(family.index, family, "o-", color=BLUE, markersize=4)
-        panel.plot(winner, values[winner], "*", color=RED, markersize=14, label="selected")
-        if values.min() > 0 and values.max() > 10 * values.min():
-            panel.set_yscale("log")
-        panel.set_ylabel(f"{columns[column]}\n[{plain(loss_unit(study, signals))}]")
+        _draw_column(panel, summary, column, across)
+        (panel.yaxis if across else panel.xaxis).set_label_text(labels[column])
     axes[0].set_title(f"{study.loss.name.capitalize()} loss by class")
     axes[0].legend(frameon=False)
+    axis = axes[-1].xaxis if across else axes[0].yaxis
     if len(names) <= MOST_NAMED:
-        axes[-1].set_xticks(range(len(names)), names, rotation=90 * upright, fontsize=8)
-    axes[-1].set_xlabel(axis_name if len(names) <= MOST_NAMED else "row of summary.csv")
+        axis.set_ticks(range(len(names)), names, fontsize=8)
+    axis.set_label_text(axis_name if len(names) <= MOST_NAMED else "row of summary.csv")
     return figure
+
+
+def _draw_column(panel: Axes, summary: pd.DataFrame, column: str, across: bool) -> None:
+    def points(part: "pd.Series[float]") -> tuple[Array, Array]:
+        places, errors = part.index.to_numpy(), part.to_numpy()
+        return (places, errors) if across else (errors, places)
+
+    # A run that all but overflowed would squeeze the other classes into a corner.
+    values = summary[column].where(summary[column] <= OFF_SCALE * summary[column].median())
+    values = values.replace(np.inf, np.nan)
+    for _, family in values.groupby((summary["family"] != summary["family"].shift()).cumsum()):
+        panel.plot(*points(family), "o-", color=BLUE, markersize=4)
+    panel.plot(
+        *points(values[summary["selected"]]), "*", color=RED, markersize=14, label="selected"
+    )
+    if values.min() > 0 and values.max() > 10 * values.min():
+        (panel.set_yscale if across else panel.set_xscale)("log")
 
 
 def _class_names(summary: pd.DataFrame) -> tuple[str, list[str]]:

@@ -17,17 +17,17 @@ def draw_figures(result: Result, folder: Path) -> list[Path]:
     model, glm = result.model, result.certified.certificate.glm
     data = result.test if len(result.test) else result.train
     errors = errors_figure(result.summary, result.study, model.signals)
+    runs, by_step = first_runs(model, data, result.learned.horizon), result.scores.by_step
     figures: dict[str, Figure | None] = {
         "residuals": residual_figure(model, data),
+        "free_runs": free_run_figure(model, runs) if len(runs.errors) else None,
+        "phase_portrait": phase_figure(model, runs) if len(runs.errors) else None,
+        "horizon": horizon_figure(by_step, model.signals) if by_step.get("selected") else None,
+        "stability": stability_figure(glm) if glm else None,
+        "convergence": convergence_figure(glm) if glm and glm.convergence else None,
     }
-    if len((runs := first_runs(model, data, result.learned.horizon)).errors):
-        figures["free_runs"] = free_run_figure(model, runs)
-        figures["phase_portrait"] = phase_figure(model, runs)
-    if result.scores.by_step.get("selected"):
-        figures["horizon"] = horizon_figure(result.scores.by_step, model.signals)
-    if glm:
-        figures["stability"] = stability_figure(glm)
-        figures["convergence"] = convergence_figure(glm) if glm.convergence else None
     folder = folder / "figures"
+    for name in figures:  # An earlier model may have had figures that this one lacks.
+        (folder / f"{name}.png").unlink(missing_ok=True)
     others = [save(figure, folder / f"{name}.png") for name, figure in figures.items() if figure]
     return [save(errors, folder / "errors.png", folder / "errors.pdf"), *others]

@@ -41,7 +41,7 @@ def stability_figure(analysis: GlmAnalysis) -> Figure:
 
 
 def convergence_figure(analysis: GlmAnalysis) -> Figure:
-    figure, (panel,) = panels(1, width=8, height=4.5)
+    figure, (panel,) = panels(1, width=11, height=4.5)
     for (label, distances), colour in zip(analysis.convergence.items(), cycle(COLOURS)):
         name = label.removeprefix("glm ").replace("method=glmtron ", "")
         panel.loglog(
@@ -49,5 +49,5 @@ def convergence_figure(analysis: GlmAnalysis) -> Figure:
         )
     reference = "Θ̂" if analysis.squared_parameter_error is None else "Θ"
     panel.set(xlabel="GLMtron iteration t", ylabel=f"‖Θ(t) − {reference}‖² (Frobenius)")
-    panel.legend(frameon=False, fontsize=8)
+    panel.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return figure

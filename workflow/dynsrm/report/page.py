@@ -39,10 +39,11 @@ def write_report(
     write_text(folder / "certificates.json", certificate.claims_json())
     write_text(folder / "ranking.txt", repr(result))
     provenance = {
-        "settings": result.study.study.model_dump(mode="json") | (sources or {}),
+        "settings": result.study.without_data.model_dump(mode="json") | (sources or {}),
         "made_with": result.learned.final.outcome.made_with,
     }
     write_text(folder / "provenance.json", json.dumps(provenance, indent=2) + "\n")
+    (folder / "glm.json").unlink(missing_ok=True)
     if certificate.glm:
         write_text(folder / "glm.json", certificate.glm.model_dump_json(indent=1))
     write_text(folder / "report.html", _page(result, name, figures))

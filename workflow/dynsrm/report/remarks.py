@@ -3,6 +3,9 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from dynsrm.data.scaling import moments
 from dynsrm.result import Result
 
 # Settings that cannot go lower than 1.
@@ -42,8 +45,28 @@ def _against(ours: float, theirs: float, name: str) -> str:
 
 def cautions(result: Result) -> Iterator[str]:
     learned = result.learned
+    error = result.scores.classes[learned.ranking.winner].test_rollout_rmse
+    if error is not None and error > (
+        spread := math.sqrt(np.mean(moments(result.test.states)[1] ** 2))
+    ):
+        yield (
+            f"Over whole test trajectories its free runs miss by {error:.3g}, more than the "
+            f"states vary ({spread:.3g}). Trust short runs only."
+        )
+    yield from _edges(result)
+    if learned.ranking.standings[learned.ranking.winner].diverged:
+        yield "Every class diverged in a free run on the validation data. Trust single steps only."
+    if learned.final.outcome.task.validated:
+        yield "The winner's refit failed or did much worse, so its first fit is kept."
+    if learned.final.outcome.status == "step limit":
+        yield "The winner's solver ran out of steps. The claims hold regardless."
+    if cuts := result.train.cuts + result.test.cuts:
+        yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."
+
+
+def _edges(result: Result) -> Iterator[str]:
     winner = result.model.dynamics.model_class
-    rivals = [c.outcome.task.model_class for c in learned.candidates]
+    rivals = [c.outcome.task.model_class for c in result.learned.candidates]
     for key, value in winner.own_settings.items():
         tried = {rival.own_settings.get(key) for rival in rivals if rival.family == winner.family}
         numbers = sorted(v for v in tried if isinstance(v, int | float) and not isinstance(v, bool))
@@ -57,11 +80,3 @@ def cautions(result: Result) -> Iterator[str]:
                 f"The winner sits at the edge of the hierarchy: no {winner.family} class has a "
                 f"{side} {key} than {value:g}. One might do better."
             )
-    if learned.ranking.standings[learned.ranking.winner].diverged:
-        yield "Every class diverged in a free run on the validation data. Trust single steps only."
-    if learned.final.outcome.task.validated:
-        yield "The winner's refit failed or did much worse, so its first fit is kept."
-    if learned.final.outcome.status == "step limit":
-        yield "The winner's solver ran out of steps. The claims hold regardless."
-    if cuts := result.train.cuts + result.test.cuts:
-        yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."

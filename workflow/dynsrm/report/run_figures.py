@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dynsrm.arrays import Array
-from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.data.signals import Signals
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.free_runs import FreeRuns, run_freely
 from dynsrm.model import Model
 from dynsrm.report.style import BLUE, COLOURS, GREY, ORANGE, panels, plain, state_unit
@@ -27,7 +28,7 @@ def first_runs(model: Model, data: Trajectories, horizon: int) -> FreeRuns:
 def _limits(measured: Array) -> tuple[float, float]:
     """Room around the measurements, so that a diverging run leaves the picture."""
     low, high = measured.min(), measured.max()
-    room = 0.15 * (high - low) or 0.1 * abs(high) or 1
+    room = 0.3 * (high - low) or 0.1 * abs(high) or 1
     return low - room, high + room
 
 

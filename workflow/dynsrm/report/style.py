@@ -2,13 +2,14 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from dynsrm.atomic import atomic
-from dynsrm.data.trajectories import Signals
+from dynsrm.data.signals import Signals
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -24,11 +25,11 @@ COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY)
 
 
 def panels(
-    rows: int, columns: int = 1, width: float = 7.0, height: float = 2.2, sharex: bool = False
+    rows: int, columns: int = 1, width: float = 7.0, height: float = 2.2, **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a grid of axes, each `height` inches tall."""
     figure = Figure(figsize=(width, rows * height + 0.5))
-    axes = list(figure.subplots(rows, columns, sharex=sharex, squeeze=False).ravel())
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).ravel())
     for panel in axes:
         panel.locator_params(nbins=5)
         panel.grid(alpha=0.25)
@@ -49,9 +50,10 @@ def plain(text: str) -> str:
 
 def save(figure: Figure, *paths: Path) -> Path:
     """Write the figure in each file's format. It is laid out once, which is half the cost."""
-    for panel in figure.axes:
-        if panel.get_yscale() == "log" and panel.get_ylim()[1] > 100 * panel.get_ylim()[0]:
-            panel.yaxis.set_minor_locator(NullLocator())
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "log" and high > 10 * low:
+            axis.set_minor_locator(NullLocator())
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         figure.tight_layout(
             pad=0.6, rect=(0, 0, 1, 1 - 0.3 * bool(figure.legends) / figure.get_figheight())

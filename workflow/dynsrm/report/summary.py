@@ -1,6 +1,6 @@
 """The table of classes, as summary.csv and as printed text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -35,6 +35,8 @@ def summary_table(
         selected = index == learned.ranking.winner
         row = standing(learned.final, train, study, len(classes)) if selected else first
         notes = [row.status]
+        if study.select == "srm" and row.train_error is not None and row.penalty is None:
+            notes.append("it has no penalty, so SRM cannot select it")
         if first.diverged or score.diverged:
             notes.append(f"free run diverged on {'validation' if first.diverged else 'test'} data")
         rows.append(
@@ -59,27 +61,23 @@ def summary_table(
     return pd.concat(parts, axis=1)
 
 
-def ranking_text(summary: pd.DataFrame, order: Sequence[int], certificate: Certificate) -> str:
-    """The classes from best to worst, then the claims."""
+def ranking_text(
+    summary: pd.DataFrame, order: Sequence[int], certificate: Certificate, cautions: Iterable[str]
+) -> str:
+    """The classes from best to worst, then the claims and the cautions."""
     score = "validation_error" if summary["validation_error"].notna().any() else "srm_error"
     ranked = summary.iloc[list(order[:MOST_PRINTED])]
-    width = ranked["class"].str.len().max()
-    lines = [f"  {'class':<{width}}  {'train_error':>11}  {score:>16}  {'test_risk':>10}  status"]
-    for row in ranked.to_dict("records"):
-        train, ranking, test = (
-            "" if pd.isna(row[key]) else f"{row[key]:.4g}"
-            for key in ("train_error", score, "test_risk")
-        )
-        lines.append(
-            f"{'*' if row['selected'] else ' '} {row['class']:<{width}}  {train:>11}  "
-            f"{ranking:>16}  {test:>10}  {row['status']}"
-        )
+    names = ranked["selected"].map({True: "* ", False: "  "}) + ranked["class"]
+    table = ranked.set_index(names.to_numpy())[[score, "test_risk", "test_rollout_rmse"]]
+    # A status can be a whole sentence, so it stands outside the aligned columns.
+    rows = table.to_string(na_rep="", float_format="{:.4g}".format).splitlines()
+    lines = list(map("{}  {}".format, rows, ["status", *ranked["status"]]))
     if len(order) > MOST_PRINTED:
         lines.append(f"  … and {len(order) - MOST_PRINTED} more")
     lines += [
         f"  {claim.kind} ≤ {at_most(claim.value)} with confidence {percent(claim.confidence)}"
-        + ((" (not certified)" if claim.kind == "stability" else " (vacuous)") * claim.vacuous)
+        + (f" ({claim.shortfall})" if claim.vacuous else "")
         for claim in certificate.claims
     ]
     lines += [f"  {item.kind}: {item.reason}" for item in certificate.withheld if item.finding]
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"  Note: {caution}" for caution in cautions)])

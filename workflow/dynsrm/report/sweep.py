@@ -18,8 +18,8 @@ from dynsrm.stages.selection import Ranking
 
 TRENDS = {
     "squared_parameter_error": "‖Θ̂ − Θ‖² (Frobenius)",
-    "test_risk": "test risk [state units]",
-    "srm_error": "SRM error [state units]",
+    "test_risk": "test risk [units of the loss]",
+    "srm_error": "SRM error [units of the loss]",
 }
 
 

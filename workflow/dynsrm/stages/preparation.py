@@ -46,7 +46,7 @@ def prepare_test_data(
 ) -> Trajectories:
     """Test data from a source of their own."""
     _check(test, settings.state_bound, "test_data")
-    test = test.ordered_as(train.signals)
+    test = test.ordered_as(train.signals, "`test_data`")
     train.signals.require_same(test.signals, "`test_data`", "`data`")
     test = replace(test, signals=train.signals)
     enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
@@ -103,7 +103,7 @@ def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
     if not data.transitions or not data.states.shape[1]:
         raise InputError(
             f"`{key}` has no two consecutive rows of states without a missing value. Check that "
-            "time runs down the rows."
+            "time runs down the rows, and that `every` and `rows` leave enough of them."
         )
     if state_bound is not None:
         norms = np.sqrt(np.einsum("ij,ij->i", data.states, data.states))

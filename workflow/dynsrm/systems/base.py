@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import model_validator
 
 from dynsrm.arrays import Array
+from dynsrm.data.signals import Signals
 from dynsrm.data.source import MOST_VALUES, Origin, Source
-from dynsrm.data.trajectories import Signals, Trajectories
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 from dynsrm.settings import Count, NonNegative, Positive, random_stream
 from dynsrm.systems.integration import runge_kutta
@@ -21,8 +22,11 @@ class System(Source):
 
     system: str
     trajectories: Count = 140
+    """How many."""
     steps: Count = 5
+    """Transitions in each."""
     noise: NonNegative = 0.0
+    """The measurement noise's standard deviation."""
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
@@ -48,7 +52,13 @@ class System(Source):
 
     def origin(self, seed: int) -> Origin:
         noisy = self.noise > 0
-        return Origin(declared=self.independent, simulated=True, unbounded=noisy, noisy=noisy)
+        return Origin(
+            declared=self.independent,
+            simulated=True,
+            rows=self.steps + 1,
+            unbounded=noisy,
+            noisy=noisy,
+        )
 
     def load(self, seed: int, purpose: str) -> Trajectories:
         rng = random_stream(seed, purpose)
@@ -71,6 +81,7 @@ class Flow(System):
     """An autonomous differential equation, sampled every `dt`."""
 
     dt: Positive = 0.05
+    """The sampling period."""
 
     units: ClassVar[dict[str, str]]
     longest_step: ClassVar[float] = 0.005

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dynsrm.arrays import Array
+from dynsrm.data.signals import numbered
 from dynsrm.data.source import Origin, Truth
-from dynsrm.data.trajectories import Trajectories, numbered
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.link_settings import Linked
 from dynsrm.settings import Count, Index, NonNegative, Positive, Real, random_stream
 from dynsrm.solvers.links import link
@@ -29,16 +30,27 @@ class GlmSystem(Linked, System):
     trajectories: Count = 1
     steps: Count = 10_000
     theta: Matrix | None = None
+    """Θ, row by row. Default: random."""
     dimension: Annotated[Count, Field(le=1000)] | None = None
+    """Of a random Θ. Default: 5."""
     rho: Positive | None = None
+    """Of a random Θ. Default: 0.5."""
     skew: Annotated[Real, Field(ge=1)] = 1.0
+    """Above 1, a random Θ is rescaled diagonally: still stable, with a larger norm."""
     process_noise: NonNegative = 1.0
+    """Its standard deviation."""
     distribution: Literal["gaussian", "uniform"] = "gaussian"
+    """Of that noise."""
     inputs: Annotated[Index, Field(le=1000)] = 0
+    """The number of white Gaussian inputs."""
     input_matrix: Matrix | None = None
+    """Θᵤ. Default: random."""
     input_std: Positive = 1.0
+    """Their standard deviation."""
     start: tuple[Real, ...] | None = None
+    """The first state. Default: 0."""
     dt: Positive | None = None
+    """The sampling period."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:

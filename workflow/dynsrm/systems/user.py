@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import model_validator
 
 from dynsrm.arrays import Array
-from dynsrm.data.trajectories import Trajectories, numbered
+from dynsrm.data.signals import numbered
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 from dynsrm.imports import import_closure
 from dynsrm.settings import Index, Positive, Real, Settings
@@ -41,11 +42,15 @@ class UserSystem(System):
     """
 
     dt: Positive | None = None
+    """The sampling period."""
     start: Box | None = None
+    """`{low: [...], high: [...]}`, a box of uniform first states."""
     inputs: Index = 0
+    """The number of white Gaussian inputs."""
     input_std: Positive = 1.0
-    # Other files that the function reads. Modules beside it are found by themselves.
+    """Their standard deviation."""
     reads: tuple[str, ...] = ()
+    """Data files that the function reads, so that editing them reruns it."""
 
     @model_validator(mode="after")
     def _names_a_function(self) -> Self:

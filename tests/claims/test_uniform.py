@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dynsrm
+from dynsrm.api import identify_source
 from dynsrm.experiment import read_config
 from dynsrm.systems.pendulums import DoublePendulum
 
@@ -18,7 +19,7 @@ def uniform(result):
 
 @pytest.mark.parametrize(("tolerance", "gamma"), [(None, 1), (0, 5)])
 def test_the_papers_choice_of_gamma_depends_on_the_tolerance(tolerance, gamma):
-    experiment = read_config([Path(__file__).parents[1] / "config.yaml"])["double_pendulum"]
+    experiment = read_config([Path(__file__).parents[2] / "config.yaml"])["double_pendulum"]
     states = experiment.data.load(experiment.seed, "training data").states.reshape(140, 6, 4)
     classes = [c.model_copy(update={"tolerance": tolerance}) for c in experiment.classes]
     summary = dynsrm.identify(states, classes=classes, **SRM).summary
@@ -87,3 +88,27 @@ def test_predictions_are_clipped_to_the_state_bound(swings):
 def test_states_beyond_the_bound_are_an_error(swings):
     with pytest.raises(dynsrm.InputError, match=r"physical limit.*or remove the key"):
         dynsrm.identify(swings, classes=KERNELS, state_bound=1)
+
+
+@pytest.mark.parametrize(("share", "claimed"), [(0, True), (0.5, False)])
+def test_a_few_simulated_trajectories_count_only_while_they_are_whole(share, claimed):
+    system = DoublePendulum(trajectories=10, steps=10)
+    result = identify_source(system, **SRM | {"classes": KERNELS, "test_share": share})
+    assert ("uniform" not in result.withheld) == claimed
+
+
+def test_the_monte_carlo_claim_spends_half_its_failure_on_the_signs(swings):
+    result = dynsrm.identify(swings, classes=KERNELS, penalty="monte_carlo", **SRM)
+    claim, row = uniform(result), result.summary.query("selected").iloc[0]
+    term = 4.52 * math.sqrt(math.log(2 * 2000 / 0.025) / 200)
+    assert claim["value"] == pytest.approx(row["train_error"] + row["penalty"] + term)
+
+
+def test_without_a_cap_the_norms_share_of_the_failure_shrinks_with_its_size(swings):
+    result = dynsrm.identify(swings, classes=[{"family": "linear", "scale": False}], **SRM)
+    parameters = result.model.dynamics.parameters
+    index = math.ceil(
+        100 * np.linalg.norm(np.append(parameters["matrix"], parameters["intercept"]))
+    )
+    term = 4.52 * math.sqrt(math.log(index * (index + 1) / 0.05) / 200)
+    assert uniform(result)["confidence_term"] == pytest.approx(term)

@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+import dynsrm
+from dynsrm.families.linear import Linear
+from tests.examples import driven
+
+
+def test_a_refit_that_does_much_worse_gives_way_to_the_validated_fit(monkeypatch):
+    fit, gains = Linear.fit, iter([1, 0, 1, 1, 1, 1])
+
+    def sometimes_poor(self, problem):
+        solution = fit(self, problem)
+        return solution.holding(solution.value | {"matrix": next(gains) * solution.value["matrix"]})
+
+    monkeypatch.setattr(Linear, "fit", sometimes_poor)
+    poor, sound = (dynsrm.identify(*driven(), classes=[{"family": "linear"}]) for _ in range(2))
+    assert poor.model.dynamics is poor.learned.candidates[0].model.dynamics
+    assert sound.model.dynamics is sound.learned.refit.model.dynamics
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rounding_error_never_spoils_a_refit(seed):
+    states = np.random.default_rng(seed).normal(size=(40, 1, 2)) * 0.8 ** np.arange(6)[:, None]
+    learned = dynsrm.identify(states, classes=[{"family": "linear"}], seed=seed).learned
+    assert learned.final is learned.refit

@@ -83,6 +83,12 @@ def measured(call) -> tuple:
         done.set()
 
 
+def quickest(call) -> tuple[float, float]:
+    """The least seconds and the most megabytes of three calls."""
+    seconds, megabytes = zip(*(measured(call)[1:] for _ in range(3)), strict=True)
+    return min(seconds), max(megabytes)
+
+
 def row(name: str, cells: list[tuple[float, float]], floor: str, floor_seconds: float) -> None:
     """One cell for each size. The floor is for the last."""
     growth = f"; grows {cells[-1][0] / cells[-2][0]:.1f}×" if len(cells) > 1 else ""
@@ -98,22 +104,25 @@ def families() -> None:
         data = [system(size, states, rows) for size in SIZES]
         x, u = data[-1]
         design = np.concatenate([x, u], axis=2)[:, :-1].reshape(-1, states + 1)
-        floor = timed(lambda: np.linalg.lstsq(design, x[:, 1:].reshape(-1, states)), 3)[1]
+        targets = x[:, 1:].reshape(-1, states)
+        tenth, floor = (
+            timed(lambda: np.linalg.lstsq(design[:k], targets[:k]), 5)[1] for k in SIZES[1:]
+        )
+        print(f"{shape}: least squares itself grows {floor / tenth:.1f}×")
         for family in (name for name in CLASSES if name not in UNSUITED.get(shape, ())):
             task = Task(
                 model_class=parse_class({"family": family} | CLASSES[family]),
                 training=Training(horizon=1),
                 validated=False,
             )
-            train_class(task, from_arrays(*system(300, states, rows))).model.simulate(
-                x[:, :1], u[:, :2]
-            )
+            # Libraries and compiled loops are loaded once, outside the timings.
+            train_class(task, from_arrays(*system(300, states, rows))).model.simulate(x[:, :1], u)
             cells = {"fit": [], "predict": [], "free run": []}
             for xs, us in data:
                 fit, *cost = measured(lambda: train_class(task, from_arrays(xs, us)))
                 cells["fit"].append(cost)
-                cells["predict"].append(measured(lambda: fit.model.predict(xs, us))[1:])
-                cells["free run"].append(measured(lambda: fit.model.simulate(xs[:, :1], us))[1:])
+                cells["predict"].append(quickest(lambda: fit.model.predict(xs, us)))
+                cells["free run"].append(quickest(lambda: fit.model.simulate(xs[:, :1], us)))
             for step, costs in cells.items():
                 row(f"{shape}, {family}, {step}", costs, "one least squares", floor)
 
@@ -175,7 +184,7 @@ def readers() -> None:
                 source = parse_source(
                     {"file": str(path), "states": ["a", "b"], "inputs": "u", "time": "t"}
                 )
-                cells.append(min(measured(lambda: source.load(0, ""))[1:] for _ in range(3)))
+                cells.append(quickest(lambda: source.load(0, "")))
             row(
                 f"reading {suffix}, {sizes}",
                 cells,
@@ -207,7 +216,7 @@ def claims() -> None:
                 "figures and report": lambda: many.save(folder),
             }
             for name, call in calls.items():
-                cells.setdefault(name, []).append(measured(call)[1:])
+                cells.setdefault(name, []).append(quickest(call))
     x, u = system(SIZES[-1], 3, 6)
     floor = timed(lambda: many.model.predict(x, u), 3)[1]
     for name, costs in cells.items():
@@ -223,8 +232,10 @@ def peers() -> None:
     u, y = np.random.default_rng(0).uniform(-1, 1, (20_000, 1)), np.zeros((20_000, 1))
     for t in range(1, len(y)):
         y[t] = 0.6 * y[t - 1] - 0.2 * y[t - 1] ** 2 + 0.4 * u[t - 1] + 0.1 * u[t - 1] * y[t - 1]
-    model = dynsrm.identify(y, u, classes=[{"family": "sparse", "degree": 2}]).model
-    run, ours = timed(lambda: model.simulate(y[:1], u), 3)
+    ours = {}
+    for family in ("sparse", "polynomial_kernel"):
+        model = dynsrm.identify(y, u, classes=[{"family": family, "degree": 2}]).model
+        ours[family] = timed(lambda: model.simulate(y[:1], u), 3)
     frols = FROLS(
         ylag=1, xlag=1, order_selection=False, n_terms=4, basis_function=Polynomial(2)
     ).fit(X=u, y=y)
@@ -235,10 +246,11 @@ def peers() -> None:
     }
     for name, call in rivals.items():
         theirs, seconds = timed(call)
-        assert np.allclose(theirs, run, atol=1e-5), "the models differ"
-        print(
-            f"free run of 20,000 steps: {name} {seconds:.3g} s, dynsrm {ours:.3g} s: {seconds / ours:.0f}×"
-        )
+        for family, (run, spent) in ours.items():
+            assert np.allclose(theirs, run, atol=1e-5), "the models differ"
+            print(
+                f"free run of 20,000 steps: {name} {seconds:.3g} s, {family} {spent:.3g} s: {seconds / spent:.0f}×"
+            )
 
     x = system(100_000, 4, 6)[0]
     model = dynsrm.identify(x[:200], classes=[{"family": "gaussian_kernel"}], test_share=0).model
@@ -254,17 +266,20 @@ def peers() -> None:
 
 
 def start() -> None:
-    def quickest(*arguments) -> float:
+    def least(*arguments) -> float:
         return min(command(arguments)[0] for _ in range(4))
 
     print(
-        f"dynsrm --help: {quickest(DYNSRM, '--help') / quickest(sys.executable, '-c', 'import numpy'):.2f}× importing NumPy"
+        f"dynsrm --help: {least(DYNSRM, '--help') / least(sys.executable, '-c', 'import numpy'):.2f}× importing NumPy"
     )
-    floor = quickest(sys.executable, "-c", "import xarray, netCDF4")
+    floor = least(sys.executable, "-c", "import xarray, netCDF4")
     for family in CLASSES:
-        program = f"import dynsrm; dynsrm.load({str(ROOT / 'tests' / 'stored' / f'{family}.nc')!r}).predict([[0]] * 9, [[0, 0]] * 9)"
+        model, ratios = str(ROOT / "tests" / "stored" / f"{family}.nc"), []
+        for rows in (100, 10_000):
+            program = f"import dynsrm, numpy as np; dynsrm.load({model!r}).predict(np.zeros({rows}), np.zeros(({rows}, 2)))"
+            ratios.append(f"{least(sys.executable, '-c', program) / floor:.2f}× for {rows:,} rows")
         print(
-            f"load and predict, {family}: {quickest(sys.executable, '-c', program) / floor:.2f}× importing xarray and netCDF4"
+            f"load and predict, {family}, against importing xarray and netCDF4: {', '.join(ratios)}"
         )
 
 

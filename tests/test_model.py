@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -137,11 +138,13 @@ def test_leaving_the_training_region_and_diverging_are_reported():
         assert np.isinf(model.simulate([[1.0]], steps=2000)[-1])
 
 
-def test_a_long_compiled_run_agrees_with_short_ones():
-    inputs = np.random.default_rng(0).normal(size=(10_050, 2))
-    model = fitted("linear")
-    long = model.simulate(STATES[0, :2], inputs)
-    assert long[-50:] == pytest.approx(model.simulate(long[-50:-48], inputs[-50:]))
+@pytest.mark.parametrize("family", ["linear", "polynomial_kernel", "relu_net"])
+@pytest.mark.parametrize("bound", [None, 9, 0.5])
+def test_a_long_run_agrees_with_single_predictions(family, bound):
+    inputs, model = 0.7 * np.random.default_rng(0).normal(size=(6000, 2)), fitted(family)
+    model = replace(model, dynamics=replace(model.dynamics, state_bound=bound))
+    run = model.simulate(np.zeros((2, 1)), inputs)
+    assert run[2:] == pytest.approx(model.predict(run, inputs)[2:], abs=1e-9)
 
 
 def test_data_frames_are_matched_by_name(swings):

@@ -100,7 +100,7 @@ def test_a_few_simulated_trajectories_count_only_while_they_are_whole(share, cla
 def test_the_monte_carlo_claim_spends_half_its_failure_on_the_signs(swings):
     result = dynsrm.identify(swings, classes=KERNELS, penalty="monte_carlo", **SRM)
     claim, row = uniform(result), result.summary.query("selected").iloc[0]
-    term = 4.52 * math.sqrt(math.log(2 * 2000 / 0.025) / 200)
+    term = 3 * 4.52 * math.sqrt(math.log(2 * 2 * 2000 / 0.025) / 200)
     assert claim["value"] == pytest.approx(row["train_error"] + row["penalty"] + term)
 
 
@@ -110,5 +110,5 @@ def test_without_a_cap_the_norms_share_of_the_failure_shrinks_with_its_size(swin
     index = math.ceil(
         100 * np.linalg.norm(np.append(parameters["matrix"], parameters["intercept"]))
     )
-    term = 4.52 * math.sqrt(math.log(index * (index + 1) / 0.05) / 200)
+    term = 3 * 4.52 * math.sqrt(math.log(2 * index * (index + 1) / 0.05) / 200)
     assert uniform(result)["confidence_term"] == pytest.approx(term)

@@ -12,6 +12,7 @@ from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import ModelClass, Parameters, Predictor, Recurrent, Runner
 from dynsrm.losses import Loss
 from dynsrm.solvers.ball import onto_ball
+from dynsrm.stepping import step_runs
 
 # The step of a finite difference, as a share of a signal's range.
 DIFFERENCE = 1e-5
@@ -62,13 +63,11 @@ class Dynamics:
 
     @cached_property
     def _runner(self) -> Runner | None:
-        """A compiled loop knows no bound, so it serves only where clipping is not fed back."""
-        usable = self.recurrent or not self.state_bound
-        return self.model_class.runner(self.parameters, self.map_lags) if usable else None
+        return self.model_class.runner(self.parameters, self.map_lags)
 
     def _run_compiled(self, runs: Trajectories, known: int) -> Array:
         assert self._runner
-        return self._clipped(self.scaling.restore(self._runner(self.scaling.apply(runs), known)))
+        return self.scaling.restore(self._runner(self.scaling.apply(runs), known))
 
     def _features(self, data: Trajectories, rows: Array) -> Array:
         """The map's features for each of the `rows`.
@@ -90,7 +89,7 @@ class Dynamics:
         """Each of the `rows`, predicted from the measured rows before it."""
         with np.errstate(over="ignore", invalid="ignore"):
             if self.recurrent:
-                predictions = self._run_compiled(data, len(data.states))[rows]
+                predictions = self._clipped(self._run_compiled(data, len(data.states))[rows])
             else:
                 predictions = np.empty((len(rows), self.states))
                 for part in blocks(len(rows), self.lags.count(self.states, data.inputs.shape[1])):
@@ -139,10 +138,7 @@ class Dynamics:
         """
         with np.errstate(over="ignore", invalid="ignore"):
             started = self._averaged(runs, known) if self.map_lags != self.lags else runs
-            if runs.lengths.max(initial=0) >= self.model_class.compiled_from and self._runner:
-                states = self._run_compiled(started, known)
-            else:
-                states = self._run_together(started, known)
+            states = self._run(started, known)
         np.copyto(states, runs.states, where=runs.time[:, None] < known)
         lost = np.cumsum(~complete(states) & (runs.time >= known))
         states[lost > lost[runs.starts][runs.owner]] = np.inf
@@ -155,13 +151,14 @@ class Dynamics:
             states[firsts - 1] = self._features(runs, firsts)[:, : self.states]
         return replace(runs, states=states)
 
-    def _run_together(self, runs: Trajectories, known: int) -> Array:
-        """Step all runs at once, the longest first."""
-        states, order = runs.states.copy(), np.argsort(-runs.lengths, kind="stable")
-        lengths, starts = runs.lengths[order], runs.starts[order]
-        times = np.arange(known, lengths.max(initial=0))
-        running = np.searchsorted(-lengths, -times)
-        for time, count in zip(times.tolist(), running.tolist(), strict=True):
-            rows = starts[:count] + time
-            states[rows] = self.map(self.map_lags.features(states, runs.inputs, rows))
-        return states
+    def _run(self, runs: Trajectories, known: int) -> Array:
+        if runs.lengths.max(initial=0) >= self.model_class.compiled_from and self._runner:
+            states = self._run_compiled(runs, known)
+            clipped = self._clipped(states)
+            # A compiled loop knows no bound, so it serves unless clipping would be fed back.
+            if self.recurrent or clipped is states or np.array_equal(clipped, states):
+                return clipped
+        lags = self.map_lags
+        return step_runs(
+            lambda x, rows: self.map(lags.features(x, runs.inputs, rows)), runs, known, lags.history
+        )

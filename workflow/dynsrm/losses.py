@@ -17,6 +17,8 @@ from dynsrm.solvers.lp_prox import lp_norm, lp_prox
 
 
 def _length(vectors: Array) -> Array:
+    if vectors.shape[-1] == 1:
+        return abs(vectors)
     return library(vectors).einsum("...j,...j->...", vectors, vectors)[..., None] ** 0.5
 
 

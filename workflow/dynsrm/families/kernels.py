@@ -1,17 +1,21 @@
 """Gaussian and polynomial kernels, with a cap on each output's RKHS norm."""
 
+import math
 from abc import abstractmethod
-from typing import Annotated, Literal, Self
+from collections import Counter
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from dynsrm.arrays import Array, blocks
 from dynsrm.bounds.rademacher import KernelBall
-from dynsrm.data.samples import Samples
+from dynsrm.data.samples import Lags, Samples
 from dynsrm.errors import FitError
-from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.term_library import count_monomials, expansion_runner, monomials
 from dynsrm.settings import Count, NonNegative, Positive
+from dynsrm.solvers.expansion import Expansion
 from dynsrm.solvers.gaussian import gaussian_kernel
 from dynsrm.solvers.norm_constrained import RELATIVE_GAP
 from dynsrm.solvers.smallest_norm import solve_smallest_norm
@@ -26,6 +30,7 @@ CENTRES = 800
 HELD_VALUES = 30_000_000
 GPU_VALUES = 500_000_000
 SUBSAMPLE_GAP = 0.01
+MOST_MONOMIALS = 1000
 
 Tolerance = Annotated[NonNegative, Field(lt=1)]
 
@@ -152,6 +157,8 @@ class PolynomialKernel(KernelClass):
     offset: NonNegative = 1.0
     """The kernel's constant."""
 
+    compiled_from: ClassVar[int] = 5000
+
     def _power(self, products: Array) -> Array:
         products += self.offset
         power = products
@@ -161,6 +168,22 @@ class PolynomialKernel(KernelClass):
 
     def kernel(self, left: Array, right: Array) -> Array:
         return self._power(left @ right.T)
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner | None:
+        """By the multinomial theorem the model is a sum of monomials, which may be few."""
+        centres = parameters["centres"]
+        if count_monomials(centres.shape[1], self.degree) > MOST_MONOMIALS:
+            return None
+        atoms, terms = monomials(centres.shape[1], self.degree)
+        # A term's padding stands for the offset.
+        values = np.column_stack([centres, np.full(len(centres), self.offset)])[:, terms].prod(
+            axis=2
+        )
+        repeats = [
+            math.prod(map(math.factorial, Counter(term).values())) for term in terms.tolist()
+        ]
+        coefficients = parameters["expansion"].T @ values * math.factorial(self.degree) / repeats
+        return expansion_runner(Expansion(atoms, terms, coefficients.astype(float)), lags)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return KernelBall(

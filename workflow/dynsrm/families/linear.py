@@ -11,7 +11,7 @@ from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import moments
 from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
 from dynsrm.families.segments import lengthening_segments
-from dynsrm.families.term_library import candidate_terms, expansion_runner
+from dynsrm.families.term_library import expansion_runner, monomials
 from dynsrm.solvers.expansion import Expansion
 from dynsrm.solvers.multiple_shooting import Map, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
@@ -36,7 +36,7 @@ class Linear(ModelClass):
     free_run_steps: FreeRunSteps = None
     """Refine the fit on free runs of this length."""
 
-    compiled_from: ClassVar[int] = 10_000
+    compiled_from: ClassVar[int] = 5000
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
@@ -62,8 +62,7 @@ class Linear(ModelClass):
         return lambda features: features @ matrix + intercept
 
     def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        width = parameters["matrix"].shape[1]
-        atoms, terms = candidate_terms(1, np.zeros(width), np.ones(width), angles=[])
+        atoms, terms = monomials(parameters["matrix"].shape[1], 1)
         coefficients = np.column_stack([parameters["intercept"], parameters["matrix"]])
         return expansion_runner(Expansion(atoms, terms, coefficients), lags)
 

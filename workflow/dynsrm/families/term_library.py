@@ -55,6 +55,10 @@ def candidate_terms(
     )
 
 
+def monomials(variables: int, degree: int) -> tuple[Array, Array]:
+    return candidate_terms(degree, np.zeros(variables), np.ones(variables), angles=[])
+
+
 def expansion_runner(expansion: Expansion, lags: Lags) -> Runner:
     def run(runs: Trajectories, known: int) -> Array:
         rows = np.flatnonzero(runs.time >= known)

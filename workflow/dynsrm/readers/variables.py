@@ -29,7 +29,7 @@ def _cells(value: Any) -> list[Array]:
         return cells if len(cells) >= len(items) else []
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "fiubmMc" or value.size < 2:
         return []
-    return {1: [value], 2: [value], 3: list(value)}.get(value.ndim, [])
+    return [value] if value.ndim <= 2 else list(value) if value.ndim == 3 else []
 
 
 def _batch(path: Path, name: str, value: Any, time_axis: int | None, variable: str | None) -> Any:

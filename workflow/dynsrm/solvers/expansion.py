@@ -23,7 +23,7 @@ class Expansion:
 
     @property
     def _arrays(self) -> tuple[Array, Array, Array, int]:
-        return self.atoms, self.terms, self.coefficients, self.substeps
+        return self.atoms, self.terms, self.coefficients.T.copy(), self.substeps
 
     @property
     def _operations(self) -> int:

@@ -12,6 +12,8 @@ Criterion = Literal["aic", "bic", "validation"]
 
 # A column with less than this share of its length outside the chosen ones' span adds nothing.
 COLLINEAR = 1e-8
+# A running sum of squares is computed afresh once it has shrunk to this share.
+STALE = 1e-3
 # The search goes on for this many terms past its best, since a term may pay only with another.
 PATIENCE = 25
 
@@ -87,20 +89,31 @@ def _forward(
 ) -> tuple[list[int], list[float]]:
     """The columns in the order picked, and the squared error before each and after the last."""
     rest, residual = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-300), target.copy()
+    # Directions that are chosen, and not yet taken out of `rest`: that would be most of the work.
+    pending = np.empty((0, len(target)))
+    lengths = measured = np.einsum("ij,ij->j", rest, rest)
+    pulls = residual @ rest
     path: list[int] = []
-    squares, best = [float(target @ target)], 0
+    squares, best, refreshed = [float(target @ target)], 0, 0
     while len(path) < min(most, best + PATIENCE) and squares[-1] > floor:
-        lengths = np.einsum("ij,ij->j", rest, rest)
-        gains = np.where(
-            lengths > COLLINEAR**2, (residual @ rest) ** 2 / np.maximum(lengths, 1e-300), 0
-        )
+        open_ = measured > COLLINEAR**2
+        open_[path] = False
+        if (lengths < STALE * measured)[open_].any() or squares[-1] < STALE * squares[refreshed]:
+            rest, pending, refreshed = rest - pending.T @ (pending @ rest), pending[:0], len(path)
+            lengths = measured = np.einsum("ij,ij->j", rest, rest)
+            pulls = residual @ rest
+            open_ &= measured > COLLINEAR**2
+        gains = np.where(open_, pulls**2 / np.maximum(lengths, 1e-300), 0)
         if gains.max() <= 0:
             break
         # Of equals, the first is the simplest.
         path.append(int(np.argmax(gains >= gains.max() * (1 - 1e-12))))
-        direction = rest[:, path[-1]] / math.sqrt(lengths[path[-1]])
-        residual -= direction * (direction @ residual)
-        rest -= np.outer(direction, direction @ rest)
+        direction = rest[:, path[-1]] - (pending @ rest[:, path[-1]]) @ pending
+        direction /= np.linalg.norm(direction)
+        overlaps, gained = direction @ rest, direction @ residual
+        residual -= gained * direction
+        lengths, pulls = lengths - overlaps**2, pulls - gained * overlaps
+        pending = np.vstack([pending, direction])
         squares.append(float(residual @ residual))
         if score(squares[-1], len(path)) < score(squares[best], best):
             best = len(path)

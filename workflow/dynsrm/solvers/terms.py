@@ -43,11 +43,12 @@ def _sums(
     atoms: Array, terms: Array, coefficients: Array, point: Array, work: Array, out: Array
 ) -> None:
     _evaluate(atoms, terms, point, work[0], work[1])
-    for state in range(len(coefficients)):
-        total = 0.0
-        for t in range(len(terms)):
-            total += coefficients[state, t] * work[1, t]
-        out[state] = total
+    for state in range(coefficients.shape[1]):
+        out[state] = 0.0
+    for t in range(len(terms)):
+        value = work[1, t]
+        for state in range(coefficients.shape[1]):
+            out[state] += coefficients[t, state] * value
 
 
 @shared
@@ -67,7 +68,7 @@ def advance_one(
     if substeps == 0:
         _sums(atoms, terms, coefficients, features, work, out)
         return
-    n, step = len(coefficients), 1 / substeps
+    n, step = coefficients.shape[1], 1 / substeps
     point, slope, total = work[2], work[3], work[4]
     for i in range(len(features)):
         point[i] = features[i]
@@ -88,8 +89,8 @@ def advance_one(
 def advance(
     atoms: Array, terms: Array, coefficients: Array, substeps: int, features: Array
 ) -> Array:
-    """(samples, n): the prediction from each row of `features`. `coefficients` is (n, terms)."""
-    out = np.empty((len(features), len(coefficients)))
+    """(samples, n): the prediction from each row of `features`. `coefficients` is (terms, n)."""
+    out = np.empty((len(features), coefficients.shape[1]))
     work = np.empty((5, max(len(atoms), len(terms), features.shape[1])))
     for row in range(len(features)):
         advance_one(atoms, terms, coefficients, substeps, features[row], work, out[row])

@@ -49,7 +49,7 @@ def _step_stretches(
     for time in range((1 + PATIENCE) * STRETCH):
         predicted = step(states, rows)
         if time == STRETCH:
-            rounding = np.abs(step(states * (1 + 1e-14), rows) - predicted)
+            rounding = np.abs(step(states * (1 + AGREEMENT), rows) - predicted)
             allowed = AGREEMENT * np.abs(predicted) + ROUNDINGS * rounding
             tolerance = np.nan_to_num(np.median(allowed, axis=0), posinf=0)
         if time >= STRETCH:

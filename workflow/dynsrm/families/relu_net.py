@@ -54,13 +54,9 @@ class ReluNet(ModelClass):
         samples = problem.samples
         data = (samples.features, samples.targets, samples.weights, problem.loss)
         if self._second_order(*samples.features.shape):
-            from threadpoolctl import threadpool_limits
-
             from dynsrm.solvers.two_layer import solve_two_layer
 
-            # It alternates between NumPy and SciPy, whose pools of threads spin against each other.
-            with threadpool_limits(1):
-                solution = solve_two_layer(*data, self.width, self.norm, problem.rng)
+            solution = solve_two_layer(*data, self.width, self.norm, problem.rng)
         else:
             from dynsrm.solvers.first_order import solve_first_order
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from dynsrm.atomic import write_text
 from dynsrm.data.region import Region
@@ -165,8 +165,13 @@ def _solve(
         device,
     )
     model_class.import_solver(samples)
-    # On small matrices, NumPy's and SciPy's pools of threads only spin against each other.
-    threads = 1 if len(samples.rows) <= SINGLE_THREAD_SAMPLES else None
-    with threadpool_limits(threads), np.errstate(all="ignore"):
+    # Threads do not pay on small data. And where SciPy's wheel brings a BLAS of its own, its
+    # threads only spin against NumPy's.
+    pools = ThreadpoolController()
+    if len(samples.rows) > SINGLE_THREAD_SAMPLES:
+        pools = pools.select(
+            filepath=[p["filepath"] for p in pools.info() if "scipy.libs" in p["filepath"]]
+        )
+    with pools.limit(limits=1), np.errstate(all="ignore"):
         start = time.perf_counter()
         return model_class.fit(problem), time.perf_counter() - start

@@ -45,7 +45,7 @@ def test_a_prediction_uses_earlier_rows_only(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_jacobians_predict_a_small_change(family):
     model = fitted(family)
-    lags = model.history
+    lags = model.dynamics.map_lags.history
     a, b = model.linearize(STATES[0, :lags], INPUTS[0, :lags])
     rng = np.random.default_rng(0)
     dx, du = 1e-4 * rng.normal(size=(lags, 1)), 1e-4 * rng.normal(size=(lags, 2))
@@ -166,6 +166,8 @@ def test_names_match_without_their_case_and_unit_and_never_in_part(swings):
     assert np.array_equal(model.linearize(retyped.iloc[0])[0], model.linearize(swings[0, 0])[0])
     with pytest.raises(dynsrm.InputError, match="only in part"):
         model.predict(retyped.rename(columns={"c": "e"}))
+    with pytest.raises(dynsrm.InputError, match="only in part"):
+        model.predict(retyped.assign(spare=0))
 
 
 def test_a_damaged_description_is_refused(tmp_path):
@@ -187,3 +189,4 @@ def test_a_class_that_averages_starts_its_free_run_from_the_running_mean():
     for time in range(2, 11):
         state = step(state, time)
     assert model.simulate(STATES[0, :3], inputs)[-1] == pytest.approx(state)
+    assert model.simulate(STATES[0, :1], inputs)[1] == pytest.approx(step(STATES[0, 0], 0))

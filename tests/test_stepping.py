@@ -12,6 +12,7 @@ SYSTEMS = {
     "chaotic": lambda a, b, u: 1 - 1.4 * a * a + 0.3 * b,
     "reset now and then": lambda a, b, u: np.where(u > 2.9, 0, a + u),
     "two wells": lambda a, b, u: a + 0.2 * (a - a * a * a) + 0.12 * u,
+    "dies out and returns": lambda a, b, u: a * np.where(u > 2.9, 1e9, 0.9) / (1 + np.abs(a)),
     "alternating": lambda a, b, u: np.where(u > 2.9, 0, b + u),
 }
 

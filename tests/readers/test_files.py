@@ -285,6 +285,19 @@ def test_semicolons_show_that_commas_are_decimal(tmp_path):
     assert data.states.ravel().tolist() == [1.234, 2.5, 12.3]
 
 
+def test_a_column_of_commas_does_not_turn_points_into_thousands(tmp_path):
+    (tmp_path / "d.csv").write_text("a;b\n0.260;20,1\n0.199;20,2\n1.250;20,3\n")
+    data = parse_source({"file": str(tmp_path / "d.csv"), "states": ["a", "b"]}).load(0, "")
+    assert data.states[:, 0].tolist() == [0.26, 0.199, 1.25]
+
+
+@pytest.mark.parametrize(("missing", "value"), [([], -9999), (-9999, np.nan)])
+def test_a_placeholder_is_what_the_user_says(tmp_path, missing, value):
+    (tmp_path / "d.csv").write_text("a\n1\n-9999\n2\n")
+    source = parse_source({"file": str(tmp_path / "d.csv"), "states": "a", "missing": missing})
+    assert source.load(0, "").states[1, 0] == pytest.approx(value, nan_ok=True)
+
+
 def test_a_classic_netcdf_file_that_was_cut_short_is_refused(tmp_path):
     xr.Dataset({"a": ("time", np.arange(500.0))}).to_netcdf(tmp_path / "d.nc", engine="scipy")
     (tmp_path / "d.nc").write_bytes((tmp_path / "d.nc").read_bytes()[:-16])

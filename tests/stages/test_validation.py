@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -5,7 +7,7 @@ from scipy.signal import lfilter
 from dynsrm.data.arrays import from_arrays
 from dynsrm.families.linear import Linear
 from dynsrm.stages.training import Task, train_class
-from dynsrm.stages.validation import validation_rows
+from dynsrm.stages.validation import validate, validation_rows
 from dynsrm.training import Training
 
 
@@ -36,3 +38,12 @@ def test_the_validation_rows_reach_the_score_and_not_the_fit():
     assert np.array_equal(*(fit.model.dynamics.parameters["matrix"] for fit in (plain, other)))
     assert plain.outcome.validation.error < 1e-6 < 0.9 < other.outcome.validation.error
     assert len(other.outcome.validation.errors) == 750
+
+
+def test_a_model_that_diverges_only_after_its_stretch_is_caught():
+    train, training = from_arrays(*recording(12_000)), Training()
+    task = Task(model_class=Linear(scale=False), training=training, validated=True)
+    model, held = train_class(task, train).model, validation_rows(train, training)
+    unstable = {"matrix": np.array([[1.004, 1e-3]]), "intercept": np.zeros(1)}
+    model = replace(model, dynamics=replace(model.dynamics, parameters=unstable))
+    assert validate(model, train, held, training.loss, 2000).diverged

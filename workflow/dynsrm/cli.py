@@ -28,7 +28,7 @@ def _workflow_folder() -> Path:
 
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
-    keys = (*READING, *SIMULATING, "states", "inputs")
+    keys = (*READING, *SIMULATING, "states", "inputs", "missing")
     return {key: _position(v) for key in keys if (v := getattr(arguments, key, None)) is not None}
 
 
@@ -110,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
     for key in ("states", "inputs"):
         simulate.add_argument(f"--{key}", nargs="+", help=f"the {key}' columns, if named otherwise")
+    simulate.add_argument("--missing", nargs="*", help="numbers that mark a lost sample, if any")
     return parser
 
 

@@ -38,6 +38,12 @@ class Dynamics:
     def map_lags(self) -> Lags:
         return self.model_class.map_lags(self.feedthrough)
 
+    def within(self, rows: int) -> "Dynamics":
+        """For a class that averages: the same, over at most that many rows."""
+        if not self.model_class.averages or rows >= self.model_class.history:
+            return self
+        return replace(self, model_class=self.model_class.model_copy(update={"history": rows}))
+
     @cached_property
     def map(self) -> Predictor:
         """From the features of `map_lags` to the next state, clipped to the state bound."""
@@ -137,7 +143,9 @@ class Dynamics:
         A run that overflows is infinite from there on.
         """
         with np.errstate(over="ignore", invalid="ignore"):
-            started = self._averaged(runs, known) if self.map_lags != self.lags else runs
+            started = (
+                self.within(known)._averaged(runs, known) if self.model_class.averages else runs
+            )
             states = self._run(started, known)
         np.copyto(states, runs.states, where=runs.time[:, None] < known)
         lost = np.cumsum(~complete(states) & (runs.time >= known))

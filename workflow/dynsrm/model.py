@@ -60,8 +60,9 @@ class Model(Contents):
         """
         measured = self._states(start, "start")
         known = measured.shape[-2]
-        if known < self.history or np.isnan(measured[..., -self.history :, :]).any():
-            raise InputError(f"`start` must end with {self.history} measured rows, without NaN.")
+        history = self.dynamics.within(max(known, 1)).lags.history
+        if known < history or np.isnan(measured[..., -history:, :]).any():
+            raise InputError(f"`start` must end with {history} measured rows, without NaN.")
         acting = self._inputs(inputs, measured)
         if steps is None and (inputs is None or acting.shape[-2] < known):
             raise InputError(
@@ -72,7 +73,7 @@ class Model(Contents):
         total = acting.shape[-2] if steps is None else known + int(steps)
         needed = total - (not self.dynamics.feedthrough)
         acting = with_rows(acting, total)
-        if total > known and np.isnan(acting[..., known - self.history : needed, :]).any():
+        if total > known and np.isnan(acting[..., known - history : needed, :]).any():
             raise InputError(
                 f"This run needs {needed} rows of `inputs`, without NaN. They begin with `start`."
             )
@@ -105,15 +106,17 @@ class Model(Contents):
         """The Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of one step.
 
         With `history`, they have a block of columns for each lag, the latest first. Give the
-        rows in time order, or one row for a steady state. A hidden-state model has `warmup` lags.
+        rows in time order, or one row for a steady state. A hidden-state model has `warmup` lags,
+        and one whose history only averages has one.
         """
         if input is None and self.signals.inputs:
             raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
-        lags = max(self.warmup, self.history) if self.dynamics.recurrent else self.history
+        dynamics = self.dynamics.within(1)
+        lags = max(self.warmup, self.history) if dynamics.recurrent else dynamics.lags.history
         past = lag_rows(state, lags, self.signals.states, "state")
         acting = lag_rows(input, lags + self.dynamics.feedthrough, self.signals.inputs, "input")
         data = self._batch(with_rows(past, lags + 1), with_rows(acting, lags + 1))
-        jacobian = self.dynamics.jacobian(data, self.region.sizes)
+        jacobian = dynamics.jacobian(data, self.region.sizes)
         return jacobian[:, : past.size], jacobian[:, past.size :]
 
     def equations(self) -> list[str]:

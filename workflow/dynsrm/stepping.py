@@ -16,6 +16,8 @@ STRETCH, FEW_RUNS = 200, 20
 PATIENCE = 3
 # Two predictions agree within this share of a state's size, plus a few of the map's own roundings.
 AGREEMENT, ROUNDINGS = 1e-12, 4
+# They never agree if they differ by this share of the state, or of its range.
+DIGITS = 1e-6
 
 
 def step_runs(step: Step, runs: Trajectories, known: int, history: int) -> Array:
@@ -51,9 +53,15 @@ def _step_stretches(
         if time == STRETCH:
             rounding = np.abs(step(states * (1 + AGREEMENT), rows) - predicted)
             allowed = AGREEMENT * np.abs(predicted) + ROUNDINGS * rounding
-            tolerance = np.nan_to_num(np.median(allowed, axis=0), posinf=0)
+            # A slow drift beside a large offset must not pass for rounding.
+            allowed = np.minimum(np.median(allowed, axis=0), DIGITS * np.ptp(predicted, axis=0))
+            tolerance = np.nan_to_num(allowed, posinf=0)
         if time >= STRETCH:
-            agreed = (agreed + 1) * (np.abs(predicted - states[rows]) <= tolerance).all(axis=1)
+            # A state near zero may grow again, so it must agree in its own digits.
+            near = np.abs(predicted - states[rows]) <= np.minimum(
+                tolerance, DIGITS * np.abs(predicted)
+            )
+            agreed = (agreed + 1) * near.all(axis=1)
         states[rows] = predicted
         going = (agreed < history) & (rows + 1 < ends[runs.owner[rows]])
         rows, agreed = rows[going] + 1, agreed[going]

@@ -104,11 +104,12 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
         raise InputError(f"{table.path} has no two consecutive rows with inputs. Give more rows.")
     unmeasured = np.where(runs.measured, model.warmup, np.minimum(runs.time, model.warmup))
     known = np.minimum(np.minimum.reduceat(unmeasured, runs.starts), runs.lengths)
-    short = (known < model.history) & (known < runs.lengths)
+    fewest = model.dynamics.map_lags.history
+    short = (known < fewest) & (known < runs.lengths)
     if short.any():
         raise InputError(
             f"{table.path}, {table.row(rows[runs.starts[short.argmax()]])}: a run starts here, and "
-            f"needs {model.history} rows with all of {', '.join(model.signals.states)} measured. "
+            f"needs {fewest} rows with all of {', '.join(model.signals.states)} measured. "
             "A run also starts afresh after a gap in time or an empty input."
         )
     if (known == runs.lengths).all():

@@ -7,7 +7,17 @@ from dynsrm.errors import InputError
 from dynsrm.settings import Record
 
 PERIOD_TOLERANCE = 0.02
-SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600}
+SECONDS = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "µs": 1e-6,
+    "ms": 1e-3,
+    "msec": 1e-3,
+    "s": 1,
+    "sec": 1,
+    "min": 60,
+    "h": 3600,
+}
 
 
 class Signals(Record):
@@ -75,12 +85,20 @@ def loose(name: str) -> str:
 def positions(wanted: Sequence[str], given: Sequence[str], what: str) -> list[int] | None:
     """Where each of the `wanted` names is among the `given` ones. None leaves them in order.
 
-    Case, spacing and units matter only where they tell two names apart.
+    Case, spacing and units matter only where they tell two names apart. Among spare columns case
+    always matters, for `t` and `T` may be time and temperature.
     """
-    for form in (str, loose, lambda name: loose(split_unit(name)[0])):
+    fold = loose if len(given) == len(wanted) else str
+    for form in (str, fold, lambda name: fold(split_unit(name)[0])):
         ours, theirs = [form(name) for name in wanted], [form(name) for name in given]
         if len(set(ours)) == len(ours) and all(theirs.count(name) == 1 for name in ours):
-            return [theirs.index(name) for name in ours]
+            order = [theirs.index(name) for name in ours]
+            for name, at in zip(wanted, order, strict=True):
+                if len({loose(split_unit(n)[1]) for n in (name, given[at])} - {""}) > 1:
+                    raise InputError(
+                        f'{what} has "{given[at]}" for "{name}". Convert or rename it.'
+                    )
+            return order
     if any(name in theirs and theirs[at : at + 1] != [name] for at, name in enumerate(ours)):
         raise InputError(
             f"{what} has the columns {', '.join(given[:20])}, which match {', '.join(wanted[:20])} "

@@ -7,6 +7,7 @@ import numpy as np
 
 from dynsrm.arrays import Array, complete
 from dynsrm.data.signals import Signals, positions
+from dynsrm.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Trajectories:
 
     def ordered_as(self, signals: Signals, what: str) -> "Trajectories":
         """With the columns in the order of `signals`, where they have the same names."""
+        swapped = set(self.signals.states) & set(signals.inputs)
+        # Columns without a header are named by their place, which may differ.
+        if swapped := {name for name in swapped if not name.startswith("column")}:
+            raise InputError(
+                f'{what} has "{min(swapped)}" as a state, but it was an input before. Choose '
+                "`states` and `inputs` by name."
+            )
         data = self
         for key in ("states", "inputs"):
             ours, theirs = getattr(self.signals, key), getattr(signals, key)

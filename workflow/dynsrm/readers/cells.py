@@ -1,6 +1,7 @@
 """Cells as people type them, as numbers and labels."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ NUMBER = re.compile(
 PLACEHOLDERS = (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)
 HUGE = 1e30
 # A placeholder lies this many times the range of the other values away from them.
-FAR = 10
+FAR = 5
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -38,19 +39,27 @@ def numbers(table: Table, index: int, decimal: str | None = None) -> Array:
     return values
 
 
-def refuse_placeholders(table: Table, index: int, values: Array) -> None:
-    """Loggers write numbers such as −9999 for a lost sample, and one of them ruins a fit."""
-    for extreme in (np.nanmin(values), np.nanmax(values)):
-        if abs(extreme) in PLACEHOLDERS or abs(extreme) >= HUGE:
-            others = values[(values != extreme) & ~np.isnan(values)]
-            spread = np.ptp(others) if len(others) else 0
-            if 0 < FAR * spread < np.abs(others - extreme).min(initial=np.inf):
-                raise table.fault(
-                    int(np.argmax(values == extreme)),
-                    index,
-                    f"{extreme:g} is far from all other values, and looks like the mark of a lost "
-                    "sample. Leave such cells empty.",
-                )
+def without_placeholders(
+    table: Table, index: int, values: Array, missing: Sequence[float] | None
+) -> Array:
+    """With NaN for the `missing` numbers. Unless the user lists those, likely ones are refused.
+
+    Loggers write numbers such as −9999 for a lost sample, and one of them ruins a fit.
+    """
+    if missing is not None:
+        return np.where(np.isin(values, missing), np.nan, values)
+    extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    suspects = extremes[np.isin(np.abs(extremes), PLACEHOLDERS) | (np.abs(extremes) >= HUGE)]
+    others = values[~np.isin(values, suspects) & ~np.isnan(values)] if len(suspects) else suspects
+    for suspect in suspects if len(others) else ():
+        if 0 < FAR * np.ptp(others) < np.abs(others - suspect).min():
+            raise table.fault(
+                int(np.argmax(values == suspect)),
+                index,
+                f"{suspect:g} is far from all other values. If it marks a lost sample, set "
+                f"`missing: [{suspect:g}]`. If it is a reading, set `missing: []`.",
+            )
+    return values
 
 
 def _from_text(table: Table, index: int, decimal: str | None) -> Array:
@@ -65,10 +74,10 @@ def _from_text(table: Table, index: int, decimal: str | None) -> Array:
     )
     if decimal == ".":
         text = text.mask(
-            text.str.fullmatch(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?"), text.str.replace(",", "")
+            text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"), text.str.replace(",", "")
         )
     elif decimal == ",":
-        grouped = text.str.fullmatch(r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?")
+        grouped = text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
         text = text.mask(grouped, text.str.replace(".", "")).str.replace(",", ".")
     elif commas.any():
         unclear = text[commas].str.fullmatch(GROUPED.pattern).all()

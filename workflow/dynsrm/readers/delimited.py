@@ -57,8 +57,13 @@ def _separator(lines: Sequence[str], wanted: Sequence[str], decimal: str | None)
 
 
 def _always_with_commas(rows: Sequence[list[str]], layout: Layout) -> bool:
-    """Between semicolons, a column in which every number has a comma has decimal commas."""
-    columns = ([row[i] for row in body(rows) if i < len(row) and row[i]] for i in layout.numeric)
+    """Whether some column has a comma in every number, and no number has a point."""
+    columns = [
+        [row[i] for row in rows if i < len(row) and NUMBER.fullmatch(row[i])]
+        for i in layout.numeric
+    ]
+    if any("." in cell for column in columns for cell in column):
+        return False
     return any(column and all("," in cell for cell in column) for column in columns)
 
 

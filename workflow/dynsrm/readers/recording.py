@@ -50,12 +50,7 @@ def recording(table: Table, reading: Reading) -> Recording:
     rows, owner = _grouped(table, found.get("trajectory"))
     measured = found["states"] + found["inputs"]
     order = rows if "trajectory" in found else slice(None)
-    columns = [cells.numbers(table, index, reading.decimal) for index in measured]
-    for index, values in zip(measured, columns, strict=True):
-        if np.isnan(values).all():
-            raise table.fault(0, index, "the whole column is empty. Choose another.")
-        cells.refuse_placeholders(table, index, values)
-    columns = [values[order] for values in columns]
+    columns = [_signal(table, index, reading)[order] for index in measured]
     count = len(found["states"])
     states = np.column_stack(columns[:count])
     inputs = np.column_stack(columns[count:] or [states[:, :0]])
@@ -88,6 +83,14 @@ def recording(table: Table, reading: Reading) -> Recording:
     )
     lengths = np.diff(np.searchsorted(owner, np.arange(owner[-1] + 2)))
     return Recording(Trajectories(states, inputs, lengths, signals), rows)
+
+
+def _signal(table: Table, index: int, reading: Reading) -> Array:
+    values = cells.numbers(table, index, reading.decimal)
+    values = cells.without_placeholders(table, index, values, reading.missing)
+    if np.isnan(values).all():
+        raise table.fault(0, index, "the whole column is empty. Choose another.")
+    return values
 
 
 def _names(

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from dynsrm.settings import Count, Index, Positive, Settings
+from dynsrm.settings import Count, Index, Positive, Real, Settings
 
 
 def _column(given: Any) -> Any:
@@ -49,6 +49,8 @@ class Reading(Settings):
     """A workbook's sheet. Default: the only one with numbers."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the file leaves it open."""
+    missing: Annotated[tuple[Real, ...] | None, BeforeValidator(as_list)] = None
+    """Numbers that mark a lost sample. Without this key, a stray -9999 or the like is an error."""
     time_format: str | None = None
     """The form of the dates, as for `strptime`, where the file leaves it open."""
     dt: Positive | None = None

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from dynsrm.arrays import Array
-from dynsrm.solvers.compilation import Loop, inlined
+from dynsrm.solvers.compilation import Loop, inlined, shared
 
 
 @inlined
@@ -33,7 +33,7 @@ def _unpack(
     )
 
 
-@inlined
+@shared
 def _dot(matrix: Array, row: int, vector: Array) -> float:
     total = 0.0
     for j in range(matrix.shape[1]):

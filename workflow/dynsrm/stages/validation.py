@@ -80,8 +80,10 @@ def validate(
     # No run goes on into rows that the model was fitted to.
     left = np.bincount(np.cumsum(opens))[np.cumsum(opens)] - offsets
     runs = run_freely(dynamics, train, firsts[chosen], known, np.minimum(left[chosen], horizon))
+    # A run can go on past the horizon, or past its stretch, and may diverge only there.
+    goes_on = offsets.max() >= horizon or np.append(train.age, 0)[firsts + left].any()
     diverged = runs.diverged(model.region.sizes) or (
-        offsets.max() >= horizon > 1 and _diverges(model, train, held)
+        horizon > 1 and bool(goes_on) and _diverges(model, train, held)
     )
 
     losses = dynamics.losses(samples, loss)
@@ -97,7 +99,7 @@ def validate(
 
 
 def _diverges(model: Model, train: Trajectories, held: Array) -> bool:
-    """Whether a free run over a whole stretch of the `held` rows leaves the data far behind."""
+    """Whether a free run from the start of a stretch of `held` rows leaves the data far behind."""
     firsts = np.flatnonzero(held & (train.age >= model.warmup))
     firsts = firsts[np.diff(firsts, prepend=-2) > 1]
     firsts = firsts[:: 1 + len(firsts) // MOST_STRETCHES]

@@ -65,3 +65,14 @@ def test_gaps_between_short_pieces_do_no_harm():
     states[0:1000:100] = states[4:1000:100] = np.nan
     classes = [{"family": "state_space", "order": 2, "restarts": 1, "iterations": 30}]
     assert dynsrm.identify(states, inputs, classes=classes).summary["test_rollout_rmse"][0] < 0.02
+
+
+def test_an_integrator_runs_the_same_from_any_position():
+    inputs = np.random.default_rng(0).uniform(-1.5, 1.5, 100).repeat(8)
+    states = np.cumsum(lfilter([0, 0.03], [1, -0.7], np.tanh(inputs)))
+    states += 0.005 * np.random.default_rng(1).normal(size=800)
+    classes = {"family": "state_space", "order": 2, "integrator": True, "free_run_steps": 100}
+    model = dynsrm.identify(states, inputs, classes=classes).model
+    far = 5 * np.ptp(states)
+    moved = model.simulate(states[:50] + far, inputs) - far
+    assert np.abs(moved - states).max() < 0.03 * np.ptp(states)

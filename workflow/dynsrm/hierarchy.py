@@ -167,6 +167,11 @@ class _Default:
                 "iterations": self.by_effort(40, 120, 150),
             }
             variants = [{"order": n + hidden} for hidden in self.by_effort([3], [3, 5], [3, 5])]
-            # An integrator makes long runs too sensitive to learn from.
+            # A slow system with friction makes long runs too sensitive to learn from.
             variants.append({"order": n + 1, "cubic": 0, "free_run_steps": 2 * self.steps})
+        if self.sizes.inputs and self.study.effort != "quick":
+            steps = self.steps if short else 2 * self.steps
+            variants.append(
+                {"order": n + 1, "cubic": 0, "integrator": True, "free_run_steps": steps}
+            )
         yield from (entry | variant for variant in variants)

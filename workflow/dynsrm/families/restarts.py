@@ -35,6 +35,7 @@ class Recipe:
     order: int
     width: int
     cubic: int
+    integrator: bool
     decay: float
     observer: float | None
     restarts: int
@@ -87,12 +88,23 @@ def _restart(
         solution = train(solution.value, search, *priors, UNOBSERVED_STEPS)
     if np.isinf(solution.objective) or np.array_equal(whole.edges, search.edges):
         return solution, solution.objective
-    # The linear model's states give the new segments their starts.
-    rows = np.append(stretches(search.firsts, np.diff(search.edges)), whole.firsts)
-    design, seen = np.column_stack([start.states(rows), np.ones(len(rows))]), len(search.measured)
-    change = np.linalg.lstsq(design[:seen], solution.value.run(search)[1], rcond=1e-8)[0]
-    network = replace(solution.value, starts=design[seen:] @ change)
-    return train(network, whole, *priors, max(recipe.iterations // 12, 5)), solution.objective
+    network = replace(solution.value, starts=_carried_over(solution.value, start, search, whole))
+    polished = train(network, whole, *priors, max(recipe.iterations // 12, 5))
+    # Only data that the search did not see can show that it strayed.
+    return polished, (
+        solution if len(whole.measured) > len(search.measured) else polished
+    ).objective
+
+
+def _carried_over(network: Network, start: _Start, search: Recording, whole: Recording) -> Array:
+    """The starts of `whole`: as the search found them, or else from the linear model's states."""
+    seen, found = stretches(search.firsts, np.diff(search.edges)), network.run(search)[1]
+    rows = np.append(seen, whole.firsts)
+    design = np.column_stack([start.states(rows), np.ones(len(rows))])
+    starts = design[len(seen) :] @ np.linalg.lstsq(design[: len(seen)], found, rcond=1e-8)[0]
+    _, in_whole, in_search = np.intersect1d(whole.firsts, seen, return_indices=True)
+    starts[in_whole] = found[in_search]
+    return starts
 
 
 def _trained(
@@ -126,7 +138,10 @@ def _starts(
     trial = train(linear, search, *priors, LINEAR_STEPS)
     if np.isinf(trial.objective):
         return [_Start(trial, states)] * (2 if recipe.cubic else 1)
-    cubic = replace(trial.value.whitened(search).with_units(recipe.cubic, rng), cubic=recipe.cubic)
+    linear = trial.value.whitened(search)
+    if recipe.integrator:
+        linear = train(linear.integrating(), search, *priors, LINEAR_STEPS).value
+    cubic = replace(linear.with_units(recipe.cubic, rng), cubic=recipe.cubic)
     # A unit without weights has no gradient, so it stays idle.
     smooth = replace(cubic, w=0 * cubic.w).with_units(recipe.width, rng)
     trial = train(smooth, search, *priors, TRIAL_STEPS if recipe.tries > 1 or recipe.cubic else 0)

@@ -42,6 +42,8 @@ class StateSpace(Recurrent):
     cubic: Annotated[Index, Field(le=100)] = 0
     """Cubic units, which are used where they explain the data alone. They extrapolate a polynomial
     system better."""
+    integrator: bool = False
+    """One state only sums up, and the dynamics do not depend on it, as with a position."""
     decay: Positive = 10.0
     """How strongly the units' weights are held back."""
     observer: Positive | None = None
@@ -55,7 +57,7 @@ class StateSpace(Recurrent):
     free_run_steps: FreeRunSteps = None
     """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
 
-    quiet: ClassVar[tuple[str, ...]] = ("width", "cubic", "iterations", "tries")
+    quiet: ClassVar[tuple[str, ...]] = ("width", "cubic", "integrator", "iterations", "tries")
 
     def _size(self, states: int, inputs: int) -> int:
         rows = self.width + self.cubic + states

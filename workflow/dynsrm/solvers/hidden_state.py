@@ -40,6 +40,8 @@ class Network:
     k: Array
     starts: Array
     cubic: int = 0
+    # Whether the first state only sums up: nothing but the output depends on it.
+    integrator: bool = False
 
     @classmethod
     def linear(cls, m: Array, c: Array, starts: Array) -> "Network":
@@ -65,7 +67,7 @@ class Network:
         m, v, w, c, k = (
             part.reshape(old.shape) for part, old in zip(parts, self.matrices, strict=True)
         )
-        return Network(m, v, w, c, k, starts, self.cubic)
+        return replace(self, m=m, v=v, w=w, c=c, k=k, starts=starts)
 
     def run(self, record: Recording, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
         data = (record.edges, record.measured, record.inputs, record.limits)
@@ -75,23 +77,29 @@ class Network:
 
     def whitened(self, record: Recording) -> "Network":
         """The same linear model, in coordinates where its states are white."""
-        states, order = self.run(record)[1], len(self.m)
-        mean, (variances, axes) = (
-            states.mean(axis=0),
-            np.linalg.eigh(np.atleast_2d(np.cov(states.T))),
-        )
+        states = self.run(record)[1]
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states.T)))
         root = axes * np.sqrt(np.maximum(variances, 1e-12 * variances[-1] + 1e-30))
-        change, inverse = np.eye(self.m.shape[1]), np.linalg.inv(root)
-        change[:order, :order], change[:order, -1] = root, mean
+        return self._in_coordinates(root, states.mean(axis=0))
+
+    def integrating(self) -> "Network":
+        """The linear model with its pole nearest to 1 moved there, and onto the first state."""
+        order = len(self.m)
+        poles, modes = np.linalg.eig(self.m[:, :order])
+        slowest = modes[:, [np.abs(poles - 1).argmin()]].real
+        turned = self._in_coordinates(np.linalg.qr(slowest, "complete")[0], np.zeros(order))
+        turned.m[:, 0] = np.eye(order)[0]
+        return replace(turned, integrator=True)
+
+    def _in_coordinates(self, axes: Array, origin: Array) -> "Network":
+        """The same linear model, for the states z with x = axes·z + origin."""
+        order, inverse = len(self.m), np.linalg.inv(axes)
+        change = np.eye(self.m.shape[1])
+        change[:order, :order], change[:order, -1] = axes, origin
         m = self.m @ change
-        m[:, -1] -= mean
-        return replace(
-            self,
-            m=inverse @ m,
-            c=self.c @ change,
-            k=inverse @ self.k,
-            starts=(self.starts - mean) @ inverse.T,
-        )
+        m[:, -1] -= origin
+        starts = (self.starts - origin) @ inverse.T
+        return replace(self, m=inverse @ m, c=self.c @ change, k=inverse @ self.k, starts=starts)
 
     def with_units(self, units: int, rng: np.random.Generator) -> "Network":
         """With more units, which are random and do nothing yet."""
@@ -115,10 +123,11 @@ def train(
     # The units add to the states' increments, so their weights are judged by those.
     increments = np.diff(network.run(record)[1], axis=0)
     pace = np.clip(np.nan_to_num(np.median((increments**2).mean(axis=1))), 1e-6, 1)
+    held = (np.arange(network.m.shape[1]) == 0) & network.integrator
     precisions: list[Array | float] = [
-        LINEAR_DECAY,
+        np.where(held, np.inf, LINEAR_DECAY),
         decay / pace,
-        decay,
+        np.where(held, np.inf, decay),
         np.where(free_outputs, LINEAR_DECAY, np.inf),
         observer or np.inf,
     ]
@@ -143,10 +152,12 @@ def train(
         )[0],
         jacobian,
         record.edges * record.measured.shape[1],
-        np.where(np.isinf(decays), 1, decays),
+        np.where(np.isinf(decays), 0, decays),
         START_DECAY,
     )
     theta = np.where(np.isinf(decays), 0, network.theta)
+    if network.integrator:
+        theta[0] = 1
     solution = solve_shooting(
         problem, theta, np.ascontiguousarray(network.starts), most_steps, SETTLED, PATIENCE
     )

@@ -10,7 +10,7 @@ from dynsrm.solvers.expansion import Expansion
 from dynsrm.solvers.forward_selection import Criterion, compress, least_squares, select_columns
 from dynsrm.solvers.multiple_shooting import Segments
 from dynsrm.solvers.solution import Solution
-from dynsrm.solvers.sparse_refinement import refine_coefficients
+from dynsrm.solvers.sparse_refinement import refine_coefficients, without_idle_terms
 
 # A residual below this share of the target is no reason for another term. A field's is larger,
 # so that the error of the data's own integrator does not enter its equations.
@@ -20,7 +20,7 @@ POLISHED_TERMS, POLISHED_SAMPLES = 60, 150
 # Boole's rule integrates the terms over each quarter of a field's substeps.
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 MOST_SUBSTEPS = 64
-FEW_SUBSTEPS = 20
+FEW_SUBSTEPS, FEW_TERMS = 20, 25
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,22 @@ def solve_field(search: Search, features: Array, targets: Array) -> Solution[Exp
         return found
     steps = _single_steps(features, targets)
 
+    field, curvature = refine_coefficients(found.value, steps)
+    increments = np.diff(steps.states, axis=1)
+    # Terms that only stood in for others are all but zero now.
+    lean = without_idle_terms(
+        field.value, curvature, EXACT_FIELD**2 * np.vdot(increments, increments)
+    )
+
     def polished(substeps: int) -> Solution[Expansion]:
-        field = refine_coefficients(replace(found.value, substeps=substeps), steps)[0].value
+        field = refine_coefficients(replace(lean, substeps=substeps), steps)[0].value
         return replace(found, value=field, objective=_error(field, features, targets))
 
     # Data from a fixed-step simulator are matched best by as many substeps as it took.
     trials = [found, polished(found.value.substeps), polished(FEW_SUBSTEPS)]
-    while (last := trials[-1]).value.substeps > 1:
+    while (last := trials[-1]).value.substeps > 1 and np.count_nonzero(
+        lean.coefficients
+    ) <= FEW_TERMS:
         trials.append(polished(last.value.substeps - 1))
         if trials[-1].objective > 1.1 * last.objective:
             break

@@ -23,7 +23,7 @@ def refine_on_free_runs(
         model = solution.value
     cost = price(criterion, segments[-1].states.size)
     for _ in range(PRUNING_ROUNDS):
-        pruned = _pruned(solution.value, curvature, solution.objective * cost)
+        pruned = without_idle_terms(solution.value, curvature, solution.objective * cost)
         if np.count_nonzero(pruned.coefficients) == np.count_nonzero(solution.value.coefficients):
             break
         trial, curvature = refine_coefficients(pruned, segments[-1])
@@ -59,7 +59,7 @@ def refine_coefficients(model: Expansion, segments: Segments) -> tuple[Solution[
     return solution.holding(holding(solution.value.theta)), solution.value.curvature
 
 
-def _pruned(model: Expansion, curvature: Array, threshold: float) -> Expansion:
+def without_idle_terms(model: Expansion, curvature: Array, threshold: float) -> Expansion:
     """Drop, one by one, the terms whose loss raises the squared error by less than `threshold`."""
     places = np.nonzero(model.coefficients)
     theta, kept = model.coefficients[places], np.ones(len(curvature), bool)

@@ -107,6 +107,39 @@ class Orbit(BoxFlow):
         )
 
 
-DEVELOPMENT = [Rossler, WilsonCowan, FoodChain]
+class Selkov(BoxFlow):
+    system: str = "selkov"
+    units: ClassVar = dict.fromkeys("xy", "")
+    low, high = (0.2, 0.3), (1.5, 2.2)
+
+    def field(self, states):
+        x, y = states
+        return 3 * np.array([0.08 * y + x * x * y - x, 0.6 - 0.08 * y - x * x * y])
+
+
+class Chemostat(BoxFlow):
+    system: str = "chemostat"
+    units: ClassVar = dict.fromkeys(("substrate", "cells", "product"), "")
+    low, high = (0.3, 0.2, 0), (3, 1.5, 1)
+
+    def field(self, states):
+        substrate, cells, made = states
+        growth = cells * substrate / (0.8 + substrate + 0.2 * substrate**2) / (1 + 0.5 * made)
+        return 4 * np.array(
+            [0.3 * (4 - substrate) - 2 * growth, growth - 0.3 * cells, 0.6 * growth - 0.3 * made]
+        )
+
+
+class Hopfield(BoxFlow):
+    system: str = "hopfield"
+    units: ClassVar = dict.fromkeys("abc", "")
+    low, high = (-1.5,) * 3, (1.5,) * 3
+
+    def field(self, states):
+        weights = np.array([[2, -1.2, 0], [1.9, 1.7, 1.15], [-4.75, 0, 1.1]])
+        return 2 * (weights @ np.tanh(states) - states)
+
+
+DEVELOPMENT = [Rossler, WilsonCowan, FoodChain, Brusselator, CartPole, Orbit]
 # These played no part in choosing dynsrm's defaults.
-UNSEEN = [Brusselator, HindmarshRose, HenonHeiles, Reactor, CartPole, Orbit]
+UNSEEN = [HindmarshRose, HenonHeiles, Selkov, Reactor, Chemostat, Hopfield]

@@ -13,7 +13,7 @@ FIELD = {"family": "sparse", "form": "field"}
     [
         (
             "lorenz",
-            0.08,
+            0.15,
             ["dx/dt = -10*x + 10*y", "dy/dt = 28*x - y - x*z", "dz/dt = -2.66667*z + x*y"],
         ),
         ("van_der_pol", 0.2, ["dx/dt = v", "dv/dt = -x + 2*v - 2*x^2*v"]),

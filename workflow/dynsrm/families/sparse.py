@@ -90,8 +90,7 @@ class Sparse(ModelClass):
         solve = sparse_fit.solve_field if self.form == "field" else sparse_fit.solve_map
         solution = solve(search, features, targets)
         if self.free_run_steps:
-            size = int(np.count_nonzero(solution.value.coefficients))
-            segments = lengthening_segments(samples, self.free_run_steps, size)
+            segments = lengthening_segments(samples, self.free_run_steps, solution.value.size)
             solution = refine_on_free_runs(solution.value, segments, self.criterion)
         found = solution.value
         return solution.holding(

@@ -22,6 +22,11 @@ class Expansion:
     substeps: int = 0
 
     @property
+    def size(self) -> int:
+        """The number of nonzero coefficients."""
+        return int(np.count_nonzero(self.coefficients))
+
+    @property
     def _arrays(self) -> tuple[Array, Array, Array, int]:
         return self.atoms, self.terms, self.coefficients.T.copy(), self.substeps
 

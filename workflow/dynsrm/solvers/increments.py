@@ -18,6 +18,7 @@ FIRST_STEPS, FINAL_STEPS = 120, 40
 CENTRES, CANDIDATES = 800, 1600
 # Free runs can settle a function that single steps leave this much to the prior.
 FAINTEST = 1e-3
+ROUNDING = 1e-14
 REFINING_STEPS = 10
 MOST_ITERATIONS = 15
 
@@ -76,8 +77,9 @@ def solve_increment(points: Array, increments: Array, search_samples: int) -> So
         solution = solve_covariance(points[:more], increments[:more], FINAL_STEPS, solution.value)
     covariance, count = solution.value, len(points)
     mapped, candidates = points @ covariance.metric, np.arange(min(CANDIDATES, count))
-    # What further centres could add is lost in the noise.
-    basis = kernel_basis(kernel, mapped, candidates, CENTRES, 0.01 * covariance.noise / count)
+    # What further centres could add is lost in the noise, or in rounding.
+    floor = max(0.01 * covariance.noise / count, ROUNDING)
+    basis = kernel_basis(kernel, mapped, candidates, CENTRES, floor)
     root, rank = np.sqrt(covariance.linear), len(basis.centres)
     design = np.column_stack([basis.values, root * points, np.full(count, root), increments])
     size = design.shape[1] - 1

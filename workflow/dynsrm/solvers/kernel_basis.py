@@ -28,7 +28,7 @@ class KernelBasis:
 
 
 def kernel_basis(
-    kernel: Kernel, points: Array, candidates: Array, most: int, floor: float = 0
+    kernel: Kernel, points: Array, candidates: Array, most: int, floor: float = PIVOT_FLOOR
 ) -> KernelBasis:
     """Take up to `most` centres from `points[candidates]`, each the farthest from the others' span.
 
@@ -41,9 +41,7 @@ def kernel_basis(
     lengths = np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
     gram /= lengths
     gram /= lengths[:, None]
-    packed, pivots, rank, _ = lapack.dpstrf(
-        gram.T, tol=max(floor, PIVOT_FLOOR), lower=True, overwrite_a=True
-    )
+    packed, pivots, rank, _ = lapack.dpstrf(gram.T, tol=floor, lower=True, overwrite_a=True)
     order, rank = pivots - 1, min(max(rank, 1), most)
     lower = np.tril(packed[:, :rank]) * lengths[order, None]
     centres, factor = pool[order[:rank]], lower[:rank]

@@ -16,6 +16,7 @@ from dynsrm.solvers.segmented import Fit, Shooting, solve_shooting
 from dynsrm.solvers.solution import Solution
 
 DIFFERENCE = 1e-7
+MOST_STEPS = 15
 SETTLED = 0.01
 PATIENCE = 2
 
@@ -84,7 +85,11 @@ def _sensitivities(model: Map, segments: Segments, theta: Array, starts: Array) 
 
 
 def refine(
-    model: Map, segments: Segments, theta: Array, decay: Array | float = 1e-6, most_steps: int = 15
+    model: Map,
+    segments: Segments,
+    theta: Array,
+    decay: Array | float = 1e-6,
+    most_steps: int = MOST_STEPS,
 ) -> Solution[Fit]:
     """Minimise the squared free-run error over θ, on the segments where the start stays bounded.
 

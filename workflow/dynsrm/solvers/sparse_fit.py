@@ -16,7 +16,9 @@ from dynsrm.solvers.sparse_refinement import refine_coefficients, without_idle_t
 # so that the error of the data's own integrator does not enter its equations.
 EXACT_MAP, EXACT_FIELD = 1e-13, 1e-7
 MOST_PASSES = 12
-POLISHED_TERMS, POLISHED_SAMPLES = 60, 150
+POLISHED_TERMS, POLISHED_SAMPLES, POLISHED_SUBSTEPS = 90, 150, 8
+# A term stays if dropping it would multiply the squared error by this.
+BOLDNESS = 1e3
 # Boole's rule integrates the terms over each quarter of a field's substeps.
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 MOST_SUBSTEPS = 64
@@ -68,31 +70,37 @@ def solve_map(search: Search, features: Array, targets: Array) -> Solution[Expan
 
 def solve_field(search: Search, features: Array, targets: Array) -> Solution[Expansion]:
     """Select a field's terms. If they explain the data exactly, settle their last digits."""
-    found = _select_field(search, features, targets)
-    if found.objective > 100 * EXACT_FIELD**2:
-        return found
     steps = _single_steps(features, targets)
-
-    field, curvature = refine_coefficients(found.value, steps)
-    increments = np.diff(steps.states, axis=1)
-    # Terms that only stood in for others are all but zero now.
-    lean = without_idle_terms(
-        field.value, curvature, EXACT_FIELD**2 * np.vdot(increments, increments)
-    )
+    found = _select_field(search, steps, features, targets)
+    if found.objective > 100 * EXACT_FIELD**2 or found.value.size > FEW_TERMS:
+        return found
 
     def polished(substeps: int) -> Solution[Expansion]:
-        field = refine_coefficients(replace(lean, substeps=substeps), steps)[0].value
+        field = refine_coefficients(replace(found.value, substeps=substeps), steps)[0].value
         return replace(found, value=field, objective=_error(field, features, targets))
 
     # Data from a fixed-step simulator are matched best by as many substeps as it took.
     trials = [found, polished(found.value.substeps), polished(FEW_SUBSTEPS)]
-    while (last := trials[-1]).value.substeps > 1 and np.count_nonzero(
-        lean.coefficients
-    ) <= FEW_TERMS:
+    while (last := trials[-1]).value.substeps > 1:
         trials.append(polished(last.value.substeps - 1))
         if trials[-1].objective > 1.1 * last.objective:
             break
     return min(trials, key=lambda trial: trial.objective)
+
+
+def _polished(field: Expansion, steps: Segments) -> list[Expansion]:
+    """Refined on single `steps`; and that without the terms that matter little more than its error.
+
+    Once the true terms are among those chosen, the others only mend that error, and go with it.
+    """
+    quick = replace(field, substeps=min(field.substeps, POLISHED_SUBSTEPS))
+    refined, curvature = refine_coefficients(quick, steps)
+    threshold = steps.states.size * max(BOLDNESS * refined.objective, EXACT_FIELD**2)
+    lean = without_idle_terms(refined.value, curvature, threshold)
+    if lean.size > FEW_TERMS:
+        return [refined.value]
+    fine = replace(lean, substeps=max(field.substeps, POLISHED_SUBSTEPS))
+    return [refine_coefficients(fine, steps)[0].value, refined.value]
 
 
 def _error(model: Expansion, features: Array, targets: Array) -> float:
@@ -104,7 +112,9 @@ def _single_steps(features: Array, targets: Array) -> Segments:
     return Segments(np.stack([features[some, :n], targets[some]], axis=1), features[some, None, n:])
 
 
-def _select_field(search: Search, features: Array, targets: Array) -> Solution[Expansion]:
+def _select_field(
+    search: Search, steps: Segments, features: Array, targets: Array
+) -> Solution[Expansion]:
     """A step's increment is the field's integral along the path between its two samples.
 
     So regress the increments on the terms' integrals, first along straight lines and then along
@@ -115,7 +125,6 @@ def _select_field(search: Search, features: Array, targets: Array) -> Solution[E
         search.candidates, coefficients=0 * search.candidates.coefficients, substeps=1
     ).compact()
     best: Solution[Expansion] | None = None
-    steps = _single_steps(features, targets)
     for count in range(1, MOST_PASSES + 1):
         weights = np.convolve(np.tile([1, 0, 0, 0], field.substeps)[:-3], BOOLE) / field.substeps
 
@@ -127,23 +136,16 @@ def _select_field(search: Search, features: Array, targets: Array) -> Solution[E
 
         found = search.solve(integrals, targets - features[:, :n], EXACT_FIELD)
         field, error = _resolved(found, features, targets)
-        # The passes converge only linearly. Once the true terms are among those chosen, Newton's
-        # method on their coefficients jumps to the answer.
-        if error > EXACT_FIELD**2 and np.count_nonzero(field.coefficients) <= POLISHED_TERMS:
-            polished = _resolved(refine_coefficients(field, steps)[0].value, features, targets)
-            field, error = polished if polished[1] < error / 2 else (field, error)
-        size = np.count_nonzero(field.coefficients)
-        if best and error >= best.objective / 2:
-            simpler = size < np.count_nonzero(best.value.coefficients) and error < EXACT_FIELD**2
-            best = (
-                Solution(field, error, "converged", count)
-                if simpler or error < best.objective
-                else best
-            )
-            if not (simpler or np.isinf(error)):
-                return best
-        else:
+        for rival in _polished(field, steps) if field.size <= POLISHED_TERMS else ():
+            rival, rival_error = _resolved(rival, features, targets)
+            if rival_error < 100 * EXACT_FIELD**2 and rival.size <= FEW_TERMS:
+                return Solution(rival, rival_error, "converged", count)
+            field, error = (rival, rival_error) if rival_error < error / 2 else (field, error)
+        stalled = best and np.isfinite(error) and error >= best.objective / 2
+        if not best or error < best.objective:
             best = Solution(field, error, "converged", count)
+        if stalled:
+            return best
     assert best
     return replace(best, status="step limit")
 

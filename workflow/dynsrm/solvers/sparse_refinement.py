@@ -24,7 +24,7 @@ def refine_on_free_runs(
     cost = price(criterion, segments[-1].states.size)
     for _ in range(PRUNING_ROUNDS):
         pruned = without_idle_terms(solution.value, curvature, solution.objective * cost)
-        if np.count_nonzero(pruned.coefficients) == np.count_nonzero(solution.value.coefficients):
+        if pruned.size == solution.value.size:
             break
         trial, curvature = refine_coefficients(pruned, segments[-1])
         if not trial.objective < 1.05 * solution.objective:

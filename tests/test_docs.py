@@ -4,12 +4,17 @@ import runpy
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
+import dynsrm
 from dynsrm.experiment import parse_config, read_config
+from dynsrm.families import FAMILIES
+from tests.examples import driven
 from tests.project import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,7 +27,7 @@ def blocks(page, *languages):
     return [(language, code) for language, code in found if language in languages]
 
 
-@pytest.mark.parametrize("name", ["tutorial", "api", "architecture"])
+@pytest.mark.parametrize("name", ["tutorial", "api"])
 def test_the_examples_run(tmp_path, name):
     folder = tmp_path / "my data"
     folder.mkdir()
@@ -34,6 +39,19 @@ def test_the_examples_run(tmp_path, name):
         command = ["bash", "-ec", code] if language == "sh" else [PROGRAMS / "python", "-c", code]
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+def test_the_family_in_the_architecture_page_works(monkeypatch, tmp_path):
+    [(_, code)] = blocks(ROOT / "docs" / "architecture.md", "python")
+    (tmp_path / "ridge.py").write_text(code, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(FAMILIES, "ridge", import_module("ridge").Ridge)
+    states, inputs = driven()
+    result = dynsrm.identify(states, inputs, classes={"family": "ridge", "history": 2})
+    result.save(tmp_path)
+    errors = dynsrm.load(tmp_path / "model.nc").predict(states, inputs) - states
+    assert np.nanstd(errors) < 0.3 * states.std()
+    assert result.certificates
 
 
 def test_the_configs_in_the_docs_and_the_examples_are_valid():

@@ -14,7 +14,7 @@ from dynsrm.result import Result
 from dynsrm.settings import Positive, parse
 from dynsrm.stages.certification import certify
 from dynsrm.stages.learning import learn
-from dynsrm.stages.loading import DataJob
+from dynsrm.stages.loading import Loading
 from dynsrm.stages.preparation import prepare_data, prepare_test_data
 from dynsrm.stages.scoring import score_classes
 from dynsrm.study import Study
@@ -50,9 +50,9 @@ def identify_source(source: Source, test_source: Source | None = None, **setting
     """An experiment of a config, without the workflow."""
     experiment = parse(Experiment, {"data": source, "test_data": test_source, **settings})
     preparation = experiment.preparation(test_source is not None)
-    train, test = DataJob(source=source, preparation=preparation).training_data()
+    train, test = Loading(source=source, preparation=preparation).training_data()
     if test_source:
-        test = DataJob(source=test_source, preparation=preparation).test_data(train)
+        test = Loading(source=test_source, preparation=preparation).test_data(train)
     return _identify_prepared(train, test, experiment, experiment.origin)
 
 

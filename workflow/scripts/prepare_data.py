@@ -3,11 +3,12 @@
 from dynsrm.atomic import write_text
 from dynsrm.data.netcdf import write_trajectories
 from dynsrm.data.sizes import Sizes
+from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.jobs import job
-from dynsrm.stages.loading import DataJob
 
 with job(DataJob) as (settings, (train_file, set_aside_file, sizes_file)):
     train, set_aside = settings.training_data()
+    settings.require_unchanged()
     write_trajectories(train, train_file)
     write_trajectories(set_aside, set_aside_file)
     write_text(sizes_file, Sizes.of(train).model_dump_json())

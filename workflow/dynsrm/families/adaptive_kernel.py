@@ -13,12 +13,13 @@ from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Predictor, Problem
 from dynsrm.families.segments import lengthening_segments
 from dynsrm.settings import Count
+from dynsrm.solvers.implicit_midpoint import implicit_step
 from dynsrm.solvers.increments import (
     CENTRES,
     FINAL_STEPS,
     Increment,
+    all_increments,
     explicit_step,
-    implicit_step,
     refine_increments,
     solve_increment,
 )
@@ -113,5 +114,5 @@ class AdaptiveKernel(ModelClass):
             for state in range(sum(name.startswith("metric") for name in parameters))
         ]
         if self.midpoint:
-            return partial(implicit_step, increments, parameters["guess"])
+            return partial(implicit_step, partial(all_increments, increments), parameters["guess"])
         return partial(explicit_step, increments)

@@ -109,7 +109,7 @@ class ModelClass(Settings):
 
     @property
     def cap(self) -> float | None:
-        """The largest norm that the class allows."""
+        """The largest norm that the class allows: its `norm` setting, if it has one."""
         return getattr(self, "norm", None)
 
     def under(self, select: str) -> Self:

@@ -79,11 +79,8 @@ class KernelClass(ModelClass):
         samples, loss = problem.samples, problem.loss
         count, most = len(samples.rows), self._centres(len(samples.rows))
         held = problem.rng.permutation(count)[: self._held(count)]
-        points, targets, weights = (
-            samples.features[held],
-            samples.targets[held],
-            samples.weights[held],
-        )
+        points, targets = samples.features[held], samples.targets[held]
+        weights = samples.weights[held]
         candidates = np.arange(min(max(EXACT_SAMPLES, 2 * most), len(held)))
         basis = kernel_basis(self.kernel, points, candidates, most)
         if not np.isfinite(basis.factor).all():
@@ -94,10 +91,8 @@ class KernelClass(ModelClass):
         solved = solve_smallest_norm(
             spectrum, targets, loss, self.norm, self.tolerance or 0.0, accuracy
         )
-        solution, expansion = (
-            solved.holding(solved.value.coefficients),
-            basis.expansion(spectrum.rotation),
-        )
+        solution = solved.holding(solved.value.coefficients)
+        expansion = basis.expansion(spectrum.rotation)
         if len(held) < count:
             residuals = spectrum.basis @ solution.value - targets
             floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300

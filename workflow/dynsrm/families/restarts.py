@@ -152,7 +152,7 @@ def _starts(
     return [_Start(trial, states), _Start(widened, states)]
 
 
-def cut_record(data: Trajectories, feedthrough: bool, steps: int, most_rows: int) -> Recording:
+def cut_segments(data: Trajectories, feedthrough: bool, steps: int, most_rows: int) -> Recording:
     """Segments of about `steps` rows, from all over the data."""
     firsts, lengths = data.pieces
     lengths = lengths - (feedthrough & np.isnan(data.inputs[firsts + lengths - 1]).any(axis=1))
@@ -160,10 +160,8 @@ def cut_record(data: Trajectories, feedthrough: bool, steps: int, most_rows: int
         first + np.linspace(0, length, max(1, round(length / steps)) + 1).astype(int)
         for first, length in zip(firsts, lengths, strict=True)
     ]
-    firsts, lengths = (
-        np.concatenate([c[:-1] for c in cuts]),
-        np.concatenate([np.diff(c) for c in cuts]),
-    )
+    firsts = np.concatenate([cut[:-1] for cut in cuts])
+    lengths = np.concatenate([np.diff(cut) for cut in cuts])
     chosen = evenly(np.arange(len(firsts)), round(most_rows / lengths.mean()))
     runs = data.windows(firsts[chosen], lengths[chosen])
     limits = np.array([np.nanmin(data.states, axis=0), np.nanmax(data.states, axis=0)])

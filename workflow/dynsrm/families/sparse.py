@@ -123,13 +123,13 @@ class Sparse(ModelClass):
         else:
             groups = ((lags.of_states, signals.states), (lags.of_inputs, signals.inputs))
             names = [
-                f"{name}[t{f'-{lag}' * bool(lag)}]"
+                f"{name}[t-{lag}]" if lag else f"{name}[t]"
                 for steps, group in groups
                 for lag in steps
                 for name in group
             ]
             left, period = [f"{name}[t]" for name in signals.states], 1
-        offsets = scaling.centre * (self.form == "map")
+        offsets = scaling.centre if self.form == "map" else np.zeros(n)
         atoms, terms = parameters["atoms"], parameters["terms"]
         rows = parameters["coefficients"] * spread[:n, None] / period
         return [

@@ -11,7 +11,7 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, FreeRunSteps, Parameters, Problem, Recurrent, Runner
-from dynsrm.families.restarts import Recipe, cut_record, solve_ensemble
+from dynsrm.families.restarts import Recipe, cut_segments, solve_ensemble
 from dynsrm.settings import Count, Index, Positive
 from dynsrm.solvers.hidden_state import Network, Recording, tune_filter
 from dynsrm.solvers.recurrence import track
@@ -83,10 +83,10 @@ class StateSpace(Recurrent):
                 f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
             )
         steps = self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
-        search = cut_record(data, feedthrough, steps, SEARCH_VALUES // n)
+        search = cut_segments(data, feedthrough, steps, SEARCH_VALUES // n)
         # A segment's free start can hide a slow unstable mode, which longer segments show.
         steps = max(steps, POLISHED_STEPS) if m else steps
-        whole = cut_record(data, feedthrough, steps, MOST_VALUES // (size * n))
+        whole = cut_segments(data, feedthrough, steps, MOST_VALUES // (size * n))
         recipe = Recipe(**self.model_dump(include={field.name for field in fields(Recipe)}))
         members = solve_ensemble(recipe, data, search, whole, problem.rng)
         if not members:

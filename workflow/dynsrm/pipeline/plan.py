@@ -9,10 +9,10 @@ from dynsrm.data.sizes import Sizes
 from dynsrm.data.source import Source
 from dynsrm.experiment import Experiment
 from dynsrm.hierarchy import hierarchy
+from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.fingerprints import PACKAGE, code, contents, fingerprint
 from dynsrm.pipeline.report_jobs import PageJob
 from dynsrm.stages.learning import first_task, second_task
-from dynsrm.stages.loading import DataJob
 from dynsrm.stages.training import Task
 
 RESULTS = Path("results")
@@ -35,11 +35,11 @@ class Plan:
 
     def data_job(self, source: Source) -> DataJob:
         preparation = self.experiment.preparation(self.experiment.test_data is not None)
-        return DataJob(source=source, preparation=preparation)
+        return DataJob(source=source, preparation=preparation, digest=contents(*source.files()))
 
     def _source_key(self, source: Source, script: str) -> str:
-        job = self.data_job(source.anonymous())
-        return fingerprint(job, contents(*source.files()), self._code(script, type(source)))
+        job = self.data_job(source).model_copy(update={"source": source.anonymous()})
+        return fingerprint(job, self._code(script, type(source)))
 
     @cached_property
     def data_key(self) -> str:

@@ -20,7 +20,6 @@ CENTRES, CANDIDATES = 800, 1600
 FAINTEST = 1e-3
 ROUNDING = 1e-14
 REFINING_STEPS = 10
-MOST_ITERATIONS = 15
 
 kernel = partial(gaussian_kernel, gamma=1.0)
 
@@ -132,39 +131,8 @@ def refine_increments(
 
 
 def explicit_step(increments: Sequence[Increment], features: Array) -> Array:
-    return features[:, : len(increments)] + _all(increments, features)
+    return features[:, : len(increments)] + all_increments(increments, features)
 
 
-def _all(increments: Sequence[Increment], points: Array) -> Array:
+def all_increments(increments: Sequence[Increment], points: Array) -> Array:
     return np.column_stack([increment(points) for increment in increments])
-
-
-def implicit_step(increments: Sequence[Increment], guess: Array, features: Array) -> Array:
-    """Solve δ = increment(x + δ/2) by Broyden's method, from the linear `guess`."""
-    n = guess.shape[1]
-    inverse = np.linalg.pinv(np.eye(n) - guess[:n].T / 2)
-    delta = (features @ guess[:-1] + guess[-1]) @ inverse.T
-    inverses, active = np.tile(inverse, (len(features), 1, 1)), np.arange(len(features))
-    step = miss = np.zeros_like(delta)
-    for iteration in range(MOST_ITERATIONS):
-        points = features[active]
-        points[:, :n] += delta[active] / 2
-        previous, miss = miss, delta[active] - _all(increments, points)
-        if iteration:
-            image, left = (
-                np.einsum("bij,bj->bi", inverses, miss - previous),
-                np.einsum("bi,bij->bj", step, inverses),
-            )
-            scale = np.einsum("bi,bi->b", step, image)
-            # Where rounding rules the last step, the old estimate is the better one.
-            usable = scale > 0.1 * np.einsum("bi,bi->b", step, step)
-            inverses += (step - image)[:, :, None] * (
-                left / np.where(usable, scale, np.inf)[:, None]
-            )[:, None]
-        step = -np.einsum("bij,bj->bi", inverses, miss)
-        delta[active] += step
-        going = np.abs(step).max(axis=1) > 1e-7
-        active, inverses, step, miss = active[going], inverses[going], step[going], miss[going]
-        if not len(active):
-            break
-    return features[:, :n] + delta

@@ -179,11 +179,8 @@ def track(
     m, v, w, c, _ = _unpack(theta, order, units, outputs, width)
     predictions, z, following = np.empty(measured.shape), np.ones(width), np.empty(order)
     hidden, slopes, gain = np.empty(units), np.empty(units), np.empty(order)
-    covariance, gains, product = (
-        np.empty((order, order)),
-        np.empty((order, order)),
-        np.empty((order, order)),
-    )
+    covariance, gains = np.empty((order, order)), np.empty((order, order))
+    product = np.empty((order, order))
     for t in range(len(measured)):
         if ages[t] == 0:
             for i in range(order):

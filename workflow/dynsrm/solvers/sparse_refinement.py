@@ -72,10 +72,8 @@ def without_idle_terms(model: Expansion, curvature: Array, threshold: float) -> 
             break
         worst = int(rises.argmin())
         column = covariance[worst] / covariance[worst, worst]
-        theta, covariance = (
-            theta - theta[worst] * column,
-            covariance - np.outer(column, covariance[worst]),
-        )
+        theta = theta - theta[worst] * column
+        covariance = covariance - np.outer(column, covariance[worst])
         kept[worst] = False
     coefficients = np.zeros_like(model.coefficients)
     coefficients[places] = theta * kept

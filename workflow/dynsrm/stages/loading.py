@@ -7,7 +7,7 @@ from dynsrm.sources import AnySource
 from dynsrm.stages.preparation import prepare_data, prepare_test_data
 
 
-class DataJob(Record):
+class Loading(Record):
     source: AnySource
     preparation: Preparation
 

@@ -43,8 +43,7 @@ def errors_figure(summary: pd.DataFrame, study: Study, signals: Signals) -> Figu
     for panel, column in zip(axes, shown, strict=True):
         _draw_column(panel, summary, column, across)
         (panel.yaxis if across else panel.xaxis).set_label_text(labels[column])
-    axes[0].set_title(f"{study.loss.name.capitalize()} loss by class")
-    axes[0].legend(frameon=False)
+    axes[0].set_title(f"{study.loss.name.capitalize()} loss by class; ★ is selected")
     axis = axes[-1].xaxis if across else axes[0].yaxis
     if len(names) <= MOST_NAMED:
         axis.set_ticks(range(len(names)), names, fontsize=8)
@@ -62,9 +61,8 @@ def _draw_column(panel: Axes, summary: pd.DataFrame, column: str, across: bool) 
     values = values.replace(np.inf, np.nan)
     for _, family in values.groupby((summary["family"] != summary["family"].shift()).cumsum()):
         panel.plot(*points(family), "o-", color=BLUE, markersize=4)
-    panel.plot(
-        *points(values[summary["selected"]]), "*", color=RED, markersize=14, label="selected"
-    )
+    panel.plot(*points(values[summary["selected"]]), "*", color=RED, markersize=14)
+    panel.locator_params("y" if across else "x", nbins=5 if across else 3)
     if values.min() > 0 and values.max() > 10 * values.min():
         (panel.set_yscale if across else panel.set_xscale)("log")
 

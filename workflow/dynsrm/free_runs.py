@@ -54,7 +54,7 @@ class FreeRuns:
 
 
 def run_freely(
-    dynamics: Dynamics, data: Trajectories, firsts: Array, known: int, horizon: int | Array
+    dynamics: Dynamics, data: Trajectories, firsts: Array, known: int, horizon: int
 ) -> FreeRuns:
     """Predict from each of the rows `firsts` to the end of its piece, or for `horizon` steps.
 

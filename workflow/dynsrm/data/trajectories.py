@@ -146,12 +146,6 @@ class Trajectories:
             lengths=lengths[lengths > 0],
         )
 
-    def without(self, rows: Array) -> "Trajectories":
-        """Less the `rows` that are true. Those inside a trajectory leave a gap."""
-        if not (rows[:-1] & ~rows[1:] & (self.time[1:] > 0)).any():
-            return self.keep(~rows)
-        return replace(self, states=np.where(rows[:, None], np.nan, self.states)).trimmed()
-
 
 def as_slice(rows: Array) -> Array | slice:
     """Rising `rows` as a slice where they have no holes, so that indexing copies nothing."""

@@ -49,7 +49,7 @@ class Task(Record):
         )
 
     def fitted_part(self, train: Trajectories) -> Trajectories:
-        return train.without(validation_rows(train, self.training)) if self.validated else train
+        return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
 
 
 class Outcome(Record):
@@ -106,8 +106,8 @@ def _train(task: Task, train: Trajectories) -> Candidate:
             f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
             "data with `every`."
         )
-    held = validation_rows(train, training)
-    part = train.without(held) if task.validated else train
+    held = validation_rows(train, training.seed)
+    part = train.keep(~held) if task.validated else train
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")

@@ -1,7 +1,5 @@
 """A model's errors on training data that it was not fitted to."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dynsrm.arrays import Array
@@ -14,12 +12,8 @@ from dynsrm.free_runs import FreeRuns, run_freely
 from dynsrm.losses import Loss
 from dynsrm.model import Model
 from dynsrm.settings import Record, random_stream
-from dynsrm.training import Training
 
 VALIDATION_SHARE = 0.25
-MOST_PARTS, SHORTEST_STRETCH = 4, 750
-# Beyond this one stretch is long enough, and it spares a copy of the data.
-MOST_PARTED_ROWS = 50_000
 # Free runs start as densely as this many predicted steps allow, and at least once a horizon.
 STEPS_BUDGET = 50_000
 MOST_STRETCHES, LONGEST_STRETCH = 500, 30_000
@@ -43,21 +37,9 @@ class Validation(Record):
         return np.inf if self.diverged else float(np.mean(self.errors))
 
 
-def validation_rows(train: Trajectories, training: Training) -> Array:
-    """Whole trajectories if they are independent, else the last stretch of each.
-
-    Inputs move a system from regime to regime, and one stretch sees few of them. So a long driven
-    recording is cut into parts, and gives the last stretch of each part.
-    """
-    parts = train
-    if train.signals.inputs and not train.independent and len(train.states) <= MOST_PARTED_ROWS:
-        shortest = max(SHORTEST_STRETCH, training.horizon or 0) / VALIDATION_SHARE
-        counts = np.clip(train.lengths // shortest, 1, MOST_PARTS).astype(int)
-        part = train.time * counts[train.owner] // train.lengths[train.owner]
-        parts = replace(
-            train, lengths=np.bincount((np.cumsum(counts) - counts)[train.owner] + part)
-        )
-    return set_aside(parts, VALIDATION_SHARE, random_stream(training.seed, "validation"))
+def validation_rows(train: Trajectories, seed: int) -> Array:
+    """Whole trajectories if they are independent, else the last stretch of each."""
+    return set_aside(train, VALIDATION_SHARE, random_stream(seed, "validation"))
 
 
 def validate(
@@ -75,15 +57,10 @@ def validate(
     # Runs begin where each held stretch does, and at every stride after that.
     opens = np.diff(firsts, prepend=-2) > 1
     offsets = firsts - np.maximum.accumulate(np.where(opens, firsts, 0))
-    steps = min(horizon, offsets.max() + 1)
-    chosen = offsets % min(steps, 1 + len(firsts) * steps // STEPS_BUDGET) == 0
-    # No run goes on into rows that the model was fitted to.
-    left = np.bincount(np.cumsum(opens))[np.cumsum(opens)] - offsets
-    runs = run_freely(dynamics, train, firsts[chosen], known, np.minimum(left[chosen], horizon))
-    # A run can go on past the horizon, or past its stretch, and may diverge only there.
-    goes_on = offsets.max() >= horizon or np.append(train.age, 0)[firsts + left].any()
+    stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
+    runs = run_freely(dynamics, train, firsts[offsets % stride == 0], known, horizon)
     diverged = runs.diverged(model.region.sizes) or (
-        horizon > 1 and bool(goes_on) and _diverges(model, train, held)
+        offsets.max() >= horizon > 1 and _diverges(model, train, held)
     )
 
     losses = dynamics.losses(samples, loss)
@@ -99,7 +76,7 @@ def validate(
 
 
 def _diverges(model: Model, train: Trajectories, held: Array) -> bool:
-    """Whether a free run from the start of a stretch of `held` rows leaves the data far behind."""
+    """Whether a free run over a whole stretch of the `held` rows leaves the data far behind."""
     firsts = np.flatnonzero(held & (train.age >= model.warmup))
     firsts = firsts[np.diff(firsts, prepend=-2) > 1]
     firsts = firsts[:: 1 + len(firsts) // MOST_STRETCHES]

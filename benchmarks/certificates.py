@@ -159,7 +159,7 @@ def sequential_validity() -> None:
 def paper_model(seed: int):
     experiment = read_config([ROOT / "config.yaml"])["double_pendulum"]
     return identify_source(
-        experiment.data, experiment.test_data, **dict(experiment.study) | {"seed": seed}
+        experiment.data, experiment.test_data, **dict(experiment.without_data) | {"seed": seed}
     )
 
 

@@ -301,13 +301,7 @@ def overhead() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or (
-        "start",
-        "overhead",
-        "peers",
-        "readers",
-        "claims",
-        "interfaces",
-        "families",
-    ):
+    # Commands come first: a child's peak memory starts at its parent's.
+    parts = ("start", "overhead", "interfaces", "peers", "readers", "claims", "families")
+    for part in sys.argv[1:] or parts:
         globals()[part]()

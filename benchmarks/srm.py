@@ -19,7 +19,7 @@ EXPERIMENTS = read_config([ROOT / "config.yaml"])
 def identify(name: str, seed: int, **class_changes):
     experiment = EXPERIMENTS[name]
     classes = [model_class.model_copy(update=class_changes) for model_class in experiment.classes]
-    settings = dict(experiment.study) | {"classes": classes, "seed": seed}
+    settings = dict(experiment.without_data) | {"classes": classes, "seed": seed}
     return identify_source(experiment.data, experiment.test_data, **settings)
 
 

@@ -63,3 +63,15 @@ def test_a_field_with_history_averages_the_noise_of_its_start():
 def test_an_exact_field_predicts_to_rounding_error():
     result = identify_source(SYSTEMS["duffing"](dt=0.02), classes=[FIELD], horizon=1)
     assert result.summary["test_risk"][0] < 1e-13
+
+
+def test_single_precision_adds_no_terms():
+    states = np.zeros((140, 6, 2))
+    states[:, 0] = np.random.default_rng(0).uniform(-0.3, 0.3, (140, 2))
+    for t in range(5):
+        x, y = states[:, t].T
+        states[:, t + 1] = np.column_stack([1 - 1.4 * x**2 + y, 0.3 * x])
+    model = dynsrm.identify(
+        states.astype(np.float32), classes={"family": "sparse", "degree": 7}
+    ).model
+    assert model.equations() == ["x0[t] = 1 + x1[t-1] - 1.4*x0[t-1]^2", "x1[t] = 0.3*x0[t-1]"]

@@ -40,10 +40,8 @@ def solve_covariance(
     found = _search(points, targets, min(ROUND_STEPS, most_steps), start)
     steps = found.steps
     while steps < most_steps:
-        last, found = (
-            found,
-            _search(points, targets, min(ROUND_STEPS, most_steps - steps), found.value),
-        )
+        last = found
+        found = _search(points, targets, min(ROUND_STEPS, most_steps - steps), last.value)
         steps += found.steps
         if found.objective > last.objective - SETTLED:
             break
@@ -103,5 +101,4 @@ def _search(
     bounds = [(-25, 9), (-32, 6)] + [(None, None)] * int(free.sum())
     options = {"maxfun": most_steps, "maxiter": most_steps, "ftol": 2e-5, "maxls": 6, "maxcor": 30}
     found = minimize(objective, first, method="L-BFGS-B", jac=True, bounds=bounds, options=options)
-    _, vector = best
-    return Solution(unpack(vector), best[0], "converged", found.nfev)
+    return Solution(unpack(best[1]), best[0], "converged", found.nfev)

@@ -12,9 +12,11 @@ from dynsrm.solvers.multiple_shooting import Segments
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.sparse_refinement import refine_coefficients, without_idle_terms
 
-# A residual below this share of the target is no reason for another term. A field's is larger,
-# so that the error of the data's own integrator does not enter its equations.
-EXACT_MAP, EXACT_FIELD = 1e-13, 1e-7
+# A residual below this share of the target is no reason for another term, so that single precision
+# or the error of the data's own integrator does not enter the equations.
+EXACT = 1e-7
+# A map of many terms is no equation anyway, and may use all the digits that the data have.
+ROUNDING = 1e-13
 MOST_PASSES = 12
 POLISHED_TERMS, POLISHED_SAMPLES, POLISHED_SUBSTEPS = 90, 150, 8
 # A term stays if dropping it would multiply the squared error by this.
@@ -64,7 +66,12 @@ class Search:
 
 
 def solve_map(search: Search, features: Array, targets: Array) -> Solution[Expansion]:
-    found = search.solve(lambda rows: search.candidates.values(features[rows]), targets, EXACT_MAP)
+    def values(rows: slice) -> Array:
+        return search.candidates.values(features[rows])
+
+    found = search.solve(values, targets, EXACT)
+    if found.size > FEW_TERMS and _error(found, features, targets) < 100 * EXACT**2:
+        found = search.solve(values, targets, ROUNDING)
     return Solution(found, _error(found, features, targets), "converged", 1)
 
 
@@ -72,7 +79,7 @@ def solve_field(search: Search, features: Array, targets: Array) -> Solution[Exp
     """Select a field's terms. If they explain the data exactly, settle their last digits."""
     steps = _single_steps(features, targets)
     found = _select_field(search, steps, features, targets)
-    if found.objective > 100 * EXACT_FIELD**2 or found.value.size > FEW_TERMS:
+    if found.objective > 100 * EXACT**2 or found.value.size > FEW_TERMS:
         return found
 
     def polished(substeps: int) -> Solution[Expansion]:
@@ -95,7 +102,7 @@ def _polished(field: Expansion, steps: Segments) -> list[Expansion]:
     """
     quick = replace(field, substeps=min(field.substeps, POLISHED_SUBSTEPS))
     refined, curvature = refine_coefficients(quick, steps)
-    threshold = steps.states.size * max(BOLDNESS * refined.objective, EXACT_FIELD**2)
+    threshold = steps.states.size * max(BOLDNESS * refined.objective, EXACT**2)
     lean = without_idle_terms(refined.value, curvature, threshold)
     if lean.size > FEW_TERMS:
         return [refined.value]
@@ -134,11 +141,11 @@ def _select_field(
                 sum(w * search.candidates.values(x) for w, x in zip(weights, path, strict=True))
             )
 
-        found = search.solve(integrals, targets - features[:, :n], EXACT_FIELD)
+        found = search.solve(integrals, targets - features[:, :n], EXACT)
         field, error = _resolved(found, features, targets)
         for rival in _polished(field, steps) if field.size <= POLISHED_TERMS else ():
             rival, rival_error = _resolved(rival, features, targets)
-            if rival_error < 100 * EXACT_FIELD**2 and rival.size <= FEW_TERMS:
+            if rival_error < 100 * EXACT**2 and rival.size <= FEW_TERMS:
                 return Solution(rival, rival_error, "converged", count)
             field, error = (rival, rival_error) if rival_error < error / 2 else (field, error)
         stalled = best and np.isfinite(error) and error >= best.objective / 2

@@ -30,6 +30,11 @@ def contents(*paths: Path) -> str:
     return fingerprint(*digests)
 
 
+def _ours(path: Path) -> bool:
+    """Installed, the package stands among all other libraries. Its own file loads no module."""
+    return path.is_relative_to(PACKAGE) and path != PACKAGE / "__init__.py"
+
+
 @cache
 def code(script: Path, member: type | None = None) -> str:
     """The script and all that it imports from dynsrm, with the templates beside them.
@@ -38,13 +43,13 @@ def code(script: Path, member: type | None = None) -> str:
     members. Nor does it depend on `bounds`, which no fit uses.
     """
     if member is None:
-        # The package's own file names every module, and loads none.
-        sources = import_closure([script], PACKAGE.parent, lambda p: p != PACKAGE / "__init__.py")
+        sources = import_closure([script], PACKAGE.parent, _ours)
         templates = (path.with_suffix(".html") for path in sources)
         return contents(*sources, *filter(Path.exists, templates))
 
     def follow(path: Path) -> bool:
-        return path.name not in ("__init__.py", "sources.py") and path.parent.name != "bounds"
+        registry = path.name in ("__init__.py", "sources.py")
+        return _ours(path) and not registry and path.parent.name != "bounds"
 
     roots = [script, Path(inspect.getfile(member)).resolve()]
     return contents(*import_closure(roots, PACKAGE.parent, follow))

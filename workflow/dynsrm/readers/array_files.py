@@ -1,5 +1,6 @@
 """MATLAB and NumPy files, as named arrays."""
 
+import faulthandler
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -16,7 +17,7 @@ def read_matlab(path: Path) -> dict[str, Any]:
     # A damaged file can crash SciPy's reader, so that runs in a process of its own.
     with (
         warnings.catch_warnings(action="ignore"),
-        ProcessPoolExecutor(1, get_context("fork")) as pool,
+        ProcessPoolExecutor(1, get_context("fork"), faulthandler.disable) as pool,
     ):
         return dict(_flattened(pool.submit(read_mat, path).result()))
 

@@ -106,19 +106,35 @@ def free_run_rmse(step, states, warmup: int) -> float:
     return float(np.sqrt(np.mean(squares)))
 
 
-def narx(outputs, inputs, feedthrough: bool):
-    """SysIdentPy's polynomial NARX, with lags, degree and terms chosen by a validation free run.
+def _tuned_narx(fit, run, grid, outputs, inputs, feedthrough: bool):
+    """The settings of `grid` with the best validation free run, refitted to all the data.
 
     Returns a function from a test record's outputs, inputs and warm-up to its free-run RMSE.
     """
-    from sysidentpy.basis_function import Polynomial
-    from sysidentpy.model_structure_selection import FROLS
-    from sysidentpy.parameter_estimation import LeastSquares
-
     y_scaler, u_scaler = StandardScaler().fit(outputs), StandardScaler().fit(inputs)
 
     def standard(y, u):
         return y_scaler.transform(y), np.roll(u_scaler.transform(u), -int(feedthrough), axis=0)
+
+    def rmse(model, y, u, warmup):
+        errors = run(model, y, u, warmup) - y[warmup:]
+        return float(np.nan_to_num(np.sqrt(np.mean(errors**2)), nan=np.inf))
+
+    y, u = standard(outputs, inputs)
+    split = len(y) - min(len(y) // 4, 3000)
+    best = min(
+        grid,
+        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[split - 10 :], u[split - 10 :], 10),
+    )
+    model = fit(y, u, *best)
+    return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+
+
+def narx(outputs, inputs, feedthrough: bool):
+    """SysIdentPy's polynomial NARX, tuned in its lags, degree and terms."""
+    from sysidentpy.basis_function import Polynomial
+    from sysidentpy.model_structure_selection import FROLS
+    from sysidentpy.parameter_estimation import LeastSquares
 
     def fit(y, u, lags, degree, terms):
         basis = Polynomial(degree=degree)
@@ -132,13 +148,10 @@ def narx(outputs, inputs, feedthrough: bool):
         )
         return model.fit(X=u[-10_000:], y=y[-10_000:])
 
-    def rmse(model, y, u, warmup):
+    def run(model, y, u, warmup):
         first = warmup - model.max_lag
-        run = model.predict(X=u[first:], y=y[first:warmup])[model.max_lag :]
-        return float(np.nan_to_num(np.sqrt(np.mean((run - y[warmup:]) ** 2)), nan=np.inf))
+        return model.predict(X=u[first:], y=y[first:warmup])[model.max_lag :]
 
-    y, u = standard(outputs, inputs)
-    split = len(y) - min(len(y) // 4, 3000)
     grid = [
         (4, 1, 9),
         (10, 1, 21),
@@ -150,27 +163,18 @@ def narx(outputs, inputs, feedthrough: bool):
         (4, 3, 15),
         (4, 3, 40),
     ]
-    best = min(
-        grid,
-        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[split - 10 :], u[split - 10 :], 10),
-    )
-    model = fit(y, u, *best)
-    return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+    return _tuned_narx(fit, run, grid, outputs, inputs, feedthrough)
 
 
 def kernel_narx(outputs, inputs, feedthrough: bool):
-    """As `narx`, for a linear part plus Gaussian kernel ridge on up to 1,500 samples."""
-    y_scaler, u_scaler = StandardScaler().fit(outputs), StandardScaler().fit(inputs)
-
-    def standard(y, u):
-        return y_scaler.transform(y)[:, 0], np.roll(u_scaler.transform(u)[:, 0], -int(feedthrough))
+    """A linear part plus Gaussian kernel ridge on up to 1,500 samples."""
 
     def fit(y, u, lags, gamma, alpha):
-        x = np.hstack([sliding_window_view(signal[:-1], lags) for signal in (y, u)])
-        linear = Ridge(1e-8).fit(x, y[lags:])
+        x = np.hstack([sliding_window_view(signal[:-1, 0], lags) for signal in (y, u)])
+        linear = Ridge(1e-8).fit(x, y[lags:, 0])
         some = slice(None, None, 1 + len(x) // 1500)
         rest = KernelRidge(alpha, kernel="rbf", gamma=gamma / lags)
-        rest.fit(x[some], (y[lags:] - linear.predict(x))[some])
+        rest.fit(x[some], (y[lags:, 0] - linear.predict(x))[some])
 
         def step(row):
             similar = np.exp(-gamma / lags * ((rest.X_fit_ - row) ** 2).sum(axis=1))
@@ -178,20 +182,14 @@ def kernel_narx(outputs, inputs, feedthrough: bool):
 
         return lags, step
 
-    def rmse(model, y, u, warmup):
-        (lags, step), run = model, y.copy()
+    def run(model, y, u, warmup):
+        (lags, step), states = model, y.copy()
         for t in range(warmup, len(y)):
-            run[t] = step(np.append(run[t - lags : t], u[t - lags : t]))
-        return float(np.nan_to_num(np.sqrt(np.mean((run - y)[warmup:] ** 2)), nan=np.inf))
+            states[t] = step(np.append(states[t - lags : t], u[t - lags : t]))
+        return states[warmup:]
 
-    y, u = standard(outputs, inputs)
-    split = len(y) - min(len(y) // 4, 3000)
-    best = min(
-        product((2, 4, 8), (0.01, 0.05, 0.25), (1e-5, 1e-3, 1e-1)),
-        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[split - 10 :], u[split - 10 :], 10),
-    )
-    model = fit(y, u, *best)
-    return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+    grid = product((2, 4, 8), (0.01, 0.05, 0.25), (1e-5, 1e-3, 1e-1))
+    return _tuned_narx(fit, run, grid, outputs, inputs, feedthrough)
 
 
 NARX_PEERS = {"SysIdentPy": narx, "kernel NARX": kernel_narx}

@@ -91,9 +91,8 @@ def _restart(
     network = replace(solution.value, starts=_carried_over(solution.value, start, search, whole))
     polished = train(network, whole, *priors, max(recipe.iterations // 12, 5))
     # Only data that the search did not see can show that it strayed.
-    return polished, (
-        solution if len(whole.measured) > len(search.measured) else polished
-    ).objective
+    saw_all = len(whole.measured) <= len(search.measured)
+    return polished, polished.objective if saw_all else solution.objective
 
 
 def _carried_over(network: Network, start: _Start, search: Recording, whole: Recording) -> Array:

@@ -50,9 +50,11 @@ def without_placeholders(
         return np.where(np.isin(values, missing), np.nan, values)
     extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
     suspects = extremes[np.isin(np.abs(extremes), PLACEHOLDERS) | (np.abs(extremes) >= HUGE)]
-    others = values[~np.isin(values, suspects) & ~np.isnan(values)] if len(suspects) else suspects
-    for suspect in suspects if len(others) else ():
-        if 0 < FAR * np.ptp(others) < np.abs(others - suspect).min():
+    if not len(suspects):
+        return values
+    others = values[~np.isin(values, suspects) & ~np.isnan(values)]
+    for suspect in suspects:
+        if len(others) and 0 < FAR * np.ptp(others) < np.abs(others - suspect).min():
             raise table.fault(
                 int(np.argmax(values == suspect)),
                 index,

@@ -101,11 +101,11 @@ def _main_variable(path: Path, signals: Mapping[str, list[Array]], wanted: Seque
         for known in signals:
             if known.casefold() == name.partition("[")[0].casefold():
                 return known
-    sizes = {name: sum(cell.size for cell in cells) for name, cells in signals.items()}
-    largest = max(sizes, key=lambda name: sizes[name], default="")
-    vectors = all(cell.ndim == 1 for cells in signals.values() for cell in cells)
     if not signals:
         raise InputError(f"{path} holds no array of numbers with one to three axes. Save one.")
+    sizes = {name: sum(cell.size for cell in cells) for name, cells in signals.items()}
+    largest = max(sizes, key=lambda name: sizes[name])
+    vectors = all(cell.ndim == 1 for cells in signals.values() for cell in cells)
     if not (vectors or len(signals) == 1):
         raise SeveralArrays(
             f"{path} holds the arrays {list(signals)}. Choose one with `variable`.", largest

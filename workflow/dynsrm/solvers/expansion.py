@@ -1,6 +1,7 @@
 """A sum of terms, as a map or as a vector field."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +27,11 @@ class Expansion:
         """The number of nonzero coefficients."""
         return int(np.count_nonzero(self.coefficients))
 
-    @property
+    @cached_property
     def _arrays(self) -> tuple[Array, Array, Array, int]:
         return self.atoms, self.terms, self.coefficients.T.copy(), self.substeps
 
-    @property
+    @cached_property
     def _operations(self) -> int:
         """Roughly those of one prediction."""
         once = 2 * self.atoms.size + 3 * self.terms.size + 3 * self.coefficients.size

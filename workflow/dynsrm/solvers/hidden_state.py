@@ -141,15 +141,16 @@ def train(
     buffer = np.empty((record.measured.size, len(decays) + order))
     data = (record.edges, record.measured, record.inputs, record.limits)
 
+    def residuals(theta: Array, starts: Array, jacobian: Array = NO_JACOBIAN) -> Array:
+        return shoot.compiled(theta, len(network.w), network.cubic, starts, *data, jacobian)[0]
+
     def jacobian(theta: Array, starts: Array) -> Array:
-        shoot.compiled(theta, len(network.w), network.cubic, starts, *data, buffer)
+        residuals(theta, starts, buffer)
         buffer[:, fixed] = 0
         return buffer
 
     problem = Shooting(
-        lambda theta, starts: shoot.compiled(
-            theta, len(network.w), network.cubic, starts, *data, NO_JACOBIAN
-        )[0],
+        residuals,
         jacobian,
         record.edges * record.measured.shape[1],
         np.where(np.isinf(decays), 0, decays),

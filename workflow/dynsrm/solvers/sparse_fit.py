@@ -15,6 +15,8 @@ from dynsrm.solvers.sparse_refinement import refine_coefficients, without_idle_t
 # A residual below this share of the target is no reason for another term, so that single precision
 # or the error of the data's own integrator does not enter the equations.
 EXACT = 1e-7
+# A model with a smaller mean squared error explains the data.
+EXPLAINED = 100 * EXACT**2
 # A map of many terms is no equation anyway, and may use all the digits that the data have.
 ROUNDING = 1e-13
 MOST_PASSES = 12
@@ -70,7 +72,7 @@ def solve_map(search: Search, features: Array, targets: Array) -> Solution[Expan
         return search.candidates.values(features[rows])
 
     found = search.solve(values, targets, EXACT)
-    if found.size > FEW_TERMS and _error(found, features, targets) < 100 * EXACT**2:
+    if found.size > FEW_TERMS and _error(found, features, targets) < EXPLAINED:
         found = search.solve(values, targets, ROUNDING)
     return Solution(found, _error(found, features, targets), "converged", 1)
 
@@ -79,7 +81,7 @@ def solve_field(search: Search, features: Array, targets: Array) -> Solution[Exp
     """Select a field's terms. If they explain the data exactly, settle their last digits."""
     steps = _single_steps(features, targets)
     found = _select_field(search, steps, features, targets)
-    if found.objective > 100 * EXACT**2 or found.value.size > FEW_TERMS:
+    if found.objective > EXPLAINED or found.value.size > FEW_TERMS:
         return found
 
     def polished(substeps: int) -> Solution[Expansion]:
@@ -145,7 +147,7 @@ def _select_field(
         field, error = _resolved(found, features, targets)
         for rival in _polished(field, steps) if field.size <= POLISHED_TERMS else ():
             rival, rival_error = _resolved(rival, features, targets)
-            if rival_error < 100 * EXACT**2 and rival.size <= FEW_TERMS:
+            if rival_error < EXPLAINED and rival.size <= FEW_TERMS:
                 return Solution(rival, rival_error, "converged", count)
             field, error = (rival, rival_error) if rival_error < error / 2 else (field, error)
         stalled = best and np.isfinite(error) and error >= best.objective / 2

@@ -46,11 +46,11 @@ class Learned:
     def final(self) -> Candidate:
         """The winner, fitted to all the training data, unless that spoiled what was validated."""
         whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
-        # It has seen the validation rows, so doing much worse there means a poor local optimum.
         if whole.model is None:
             return first
         sizes = whole.model.region.sizes[: whole.model.dynamics.states]
         rounding = float(whole.outcome.task.training.loss(ROUNDING * sizes))
+        # It has seen the validation rows, so doing much worse there means a poor local optimum.
         spoiled = whole.outcome.check_error > SPOILED * first.outcome.check_error + rounding
         return first if spoiled else whole
 

@@ -11,7 +11,7 @@ ROOT = Path(workflow.basedir).absolute()
 sys.path.insert(0, str(ROOT / "workflow"))
 
 from dynsrm.errors import ERROR_MARK, InputError
-from dynsrm.experiment import NAME, read_config
+from dynsrm.config.experiment import NAME, read_config
 from dynsrm.pipeline.console import Console
 from dynsrm.pipeline.plan import STORE
 from dynsrm.pipeline.plans import Plans

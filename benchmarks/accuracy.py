@@ -19,9 +19,9 @@ from measure import ROOT, SNAKEMAKE, command, timed
 from scipy.stats import gmean
 
 import dynsrm
-from dynsrm.data.netcdf import read_trajectories
-from dynsrm.experiment import read_yaml
-from dynsrm.systems import SYSTEMS
+from dynsrm.config.experiment import read_yaml
+from dynsrm.data.trajectory_file import read_trajectories
+from dynsrm.sources.systems import SYSTEMS
 
 BUILT_IN = [system for name, system in SYSTEMS.items() if name != "glm"]
 GROUPS = {"development": BUILT_IN + flows.DEVELOPMENT, "unseen": flows.UNSEEN}

@@ -12,7 +12,7 @@ import torch
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
-from dynsrm.systems.pendulums import DoublePendulum, TriplePendulum
+from dynsrm.sources.systems.pendulums import DoublePendulum, TriplePendulum
 
 GAMMAS = [1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 5, 10]
 WIDTHS = range(25, 96, 10)

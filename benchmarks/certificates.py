@@ -14,12 +14,12 @@ from scipy.stats import binom
 
 import dynsrm
 from dynsrm.api import identify_source
-from dynsrm.data.arrays import from_arrays
-from dynsrm.data.source import Origin
-from dynsrm.experiment import read_config
-from dynsrm.stages.certification import certify
-from dynsrm.stages.preparation import prepare_test_data
-from dynsrm.systems import SYSTEMS
+from dynsrm.certification.certificate import certify
+from dynsrm.config.experiment import read_config
+from dynsrm.data.origin import Origin
+from dynsrm.data.preparation import prepare_test_data
+from dynsrm.data.user_arrays import from_arrays
+from dynsrm.sources.systems import SYSTEMS
 
 warnings.simplefilter("ignore", UserWarning)
 DRAWS, WHOLE_DRAWS = 1000, 200

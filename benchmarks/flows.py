@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from dynsrm.systems.oscillators import BoxFlow
+from dynsrm.sources.systems.oscillators import BoxFlow
 
 
 class Rossler(BoxFlow):

@@ -12,9 +12,9 @@ from measure import timed
 import dynsrm
 from dynsrm.api import identify_source
 from dynsrm.bounds.lyapunov import best_diagonal
-from dynsrm.solvers.links import Regression
-from dynsrm.solvers.rowwise_newton import solve_fixed_point, solve_least_squares
-from dynsrm.systems.glm import GlmSystem
+from dynsrm.families.glm.regression import Regression
+from dynsrm.families.glm.rowwise_newton import solve_fixed_point, solve_least_squares
+from dynsrm.sources.systems.glm_system import GlmSystem
 
 
 def regression(system: GlmSystem, seed: int) -> Regression:

@@ -17,7 +17,7 @@ import yaml
 from measure import SNAKEMAKE, command, timed
 
 from dynsrm.api import identify_source
-from dynsrm.systems.pendulums import DoublePendulum
+from dynsrm.sources.systems.pendulums import DoublePendulum
 
 KERNEL = {"family": "gaussian_kernel", "gamma": 1, "norm": 20, "tolerance": 0}
 RUN = [*SNAKEMAKE, "--configfile", "my.yaml"]

@@ -19,16 +19,16 @@ from measure import ROOT, SNAKEMAKE, command, timed
 from scipy.io import loadmat, savemat
 
 import dynsrm
-from dynsrm.claims.glm import glm_claims
-from dynsrm.claims.held_out import loss_claims
-from dynsrm.claims.tube import tube_claim
-from dynsrm.claims.uniform import uniform_claim
-from dynsrm.data.arrays import from_arrays
-from dynsrm.data.source import Origin
+from dynsrm.certification.loss_claims import loss_claims
+from dynsrm.certification.tube import tube_claim
+from dynsrm.certification.uniform_claim import uniform_claim
+from dynsrm.config.fit_settings import Training
+from dynsrm.data.origin import Origin
+from dynsrm.data.user_arrays import from_arrays
 from dynsrm.families import parse_class
-from dynsrm.sources import parse_source
-from dynsrm.stages.training import Task, train_class
-from dynsrm.training import Training
+from dynsrm.families.glm.system_claims import glm_claims
+from dynsrm.learn.training import Task, train_class
+from dynsrm.sources.registry import parse_source
 
 warnings.simplefilter("ignore")
 SIZES = (1000, 10_000, 100_000)

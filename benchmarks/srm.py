@@ -10,8 +10,8 @@ import numpy as np
 from measure import ROOT, SNAKEMAKE, command, timed
 
 from dynsrm.api import identify_source
-from dynsrm.experiment import read_config
-from dynsrm.systems.pendulums import DoublePendulum, TriplePendulum
+from dynsrm.config.experiment import read_config
+from dynsrm.sources.systems.pendulums import DoublePendulum, TriplePendulum
 
 EXPERIMENTS = read_config([ROOT / "config.yaml"])
 

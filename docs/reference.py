@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dynsrm.config.study import Study
 from dynsrm.families import FAMILIES
 from dynsrm.families.base import ModelClass
-from dynsrm.readers.source import FileSource
-from dynsrm.study import Study
-from dynsrm.systems import SYSTEMS
-from dynsrm.systems.base import Flow
-from dynsrm.systems.user import UserSystem
+from dynsrm.sources.files.file_source import FileSource
+from dynsrm.sources.systems import SYSTEMS
+from dynsrm.sources.systems.system import Flow
+from dynsrm.sources.systems.user import UserSystem
 
 PAGE = Path(__file__).with_name("config.md")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from dynsrm.systems.pendulums import DoublePendulum
+from dynsrm.sources.systems.pendulums import DoublePendulum
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynsrm.systems import SYSTEMS
+from dynsrm.sources.systems import SYSTEMS
 
 LINEAR = [{"family": "linear"}]
 CLASSES = {

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 import dynsrm
-from dynsrm.experiment import parse_config, read_config
+from dynsrm.config.experiment import parse_config, read_config
 from dynsrm.families import FAMILIES
 from tests.examples import driven
 from tests.project import ROOT

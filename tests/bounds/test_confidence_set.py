@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dynsrm.bounds.confidence_set import Regressors, noise_bound, rho_bound, row_set
-from dynsrm.solvers.links import link
+from dynsrm.families.glm.regression import link
 
 FEATURES = np.tile([1, 2, -1, 0.1], 25)[:, None]
 REGRESSORS = Regressors(FEATURES, np.arange(100), given_ridge=1.0)

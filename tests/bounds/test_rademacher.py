@@ -12,7 +12,7 @@ from dynsrm.bounds.rademacher import (
     sampling_error,
 )
 from dynsrm.bounds.uniform import class_term, classification_epsilon, oracle_term, selected_term
-from dynsrm.families.kernels import GaussianKernel, PolynomialKernel
+from dynsrm.families.kernels.kernels import GaussianKernel, PolynomialKernel
 
 ALL_SIGNS = np.array(list(product([-1.0, 1.0], repeat=2))).T
 

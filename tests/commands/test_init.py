@@ -1,8 +1,8 @@
 import yaml
 
 from dynsrm.commands.init import starter_config
-from dynsrm.experiment import parse_config
-from dynsrm.readers.settings import Reading
+from dynsrm.config.experiment import parse_config
+from dynsrm.sources.files.reading import Reading
 
 
 def test_the_roles_are_guessed_and_a_setpoint_is_left_out(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from dynsrm import cli, load
 from dynsrm.api import identify_source
-from dynsrm.sources import parse_source
+from dynsrm.sources.registry import parse_source
 from tests.project import ROOT
 
 TANK = pd.read_csv(ROOT / "examples" / "tank.csv")

@@ -4,10 +4,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
 import dynsrm
-from dynsrm.data.arrays import from_arrays
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.overlaps import find_overlaps, stitch
-from dynsrm.systems import SYSTEMS
+from dynsrm.data.user_arrays import from_arrays
+from dynsrm.sources.systems import SYSTEMS
 from tests.examples import LINEAR, recording
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from dynsrm.api import identify_source
-from dynsrm.solvers.marginal_likelihood import solve_covariance
-from dynsrm.systems import SYSTEMS
+from dynsrm.families.adaptive_kernel.marginal_likelihood import solve_covariance
+from dynsrm.sources.systems import SYSTEMS
 
 
 def test_the_metric_finds_the_one_direction_that_matters():

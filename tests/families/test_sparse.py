@@ -3,7 +3,7 @@ import pytest
 
 import dynsrm
 from dynsrm.api import identify_source
-from dynsrm.systems import SYSTEMS
+from dynsrm.sources.systems import SYSTEMS
 
 FIELD = {"family": "sparse", "form": "field"}
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import lfilter
 
 import dynsrm
-from dynsrm.solvers.hidden_state import Network, Recording
+from dynsrm.families.state_space.network import Network, Recording
 
 
 @pytest.mark.parametrize("cubic", [0, 2])

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from dynsrm.experiment import parse_experiment
+from dynsrm.config.experiment import parse_experiment
 from dynsrm.pipeline.plan import Plan
 from tests.project import ROOT
 

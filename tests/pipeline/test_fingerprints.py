@@ -9,7 +9,7 @@ def test_the_libraries_beside_an_installed_package_are_not_hashed(tmp_path, monk
     monkeypatch.setattr(fingerprints, "contents", lambda *paths: paths)
     (tmp_path / "numpy").mkdir()
     (tmp_path / "numpy" / "__init__.py").touch()
-    hashed = fingerprints.code(package / "stages" / "selection.py")
-    assert package / "model.py" in hashed
+    hashed = fingerprints.code(package / "learn" / "selection.py")
+    assert package / "model" / "model.py" in hashed
     assert tmp_path / "numpy" / "__init__.py" not in hashed
     assert package / "report" / "page.py" not in hashed

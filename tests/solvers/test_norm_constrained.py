@@ -2,9 +2,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
+from dynsrm.families.kernels.smallest_norm import solve_smallest_norm
 from dynsrm.losses import Euclidean
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
-from dynsrm.solvers.smallest_norm import solve_smallest_norm
 from dynsrm.solvers.spectrum import diagonalise
 from tests.convex import LOSSES, minimum
 

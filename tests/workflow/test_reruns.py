@@ -60,7 +60,7 @@ def test_editing_code_reruns_what_depends_on_it(tmp_path):
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
 
-    edit("solvers/two_layer.py", "MOST_STEPS = 200", "MOST_STEPS = 1")
+    edit("families/relu_net/two_layer.py", "MOST_STEPS = 200", "MOST_STEPS = 1")
     assert project.forget().run().trained == ["relu_net-depth=2-width=4-norm=100"]
     assert project.summary["status"].tolist() == ["optimal", "step limit"]
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dynsrm.api import identify
     from dynsrm.errors import InputError
-    from dynsrm.model import Model, load
-    from dynsrm.result import Result
+    from dynsrm.model.model import Model, load
+    from dynsrm.report.result import Result
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "Model", "Result", "identify", "load"]
@@ -15,10 +15,10 @@ __all__ = ["InputError", "Model", "Result", "identify", "load"]
 # Imported on first use: every job imports this package, and start-up outweighs most solvers.
 _HOMES = {
     "InputError": "errors",
-    "Model": "model",
-    "Result": "result",
+    "Model": "model.model",
+    "Result": "report.result",
     "identify": "api",
-    "load": "model",
+    "load": "model.model",
 }
 
 

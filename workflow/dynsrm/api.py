@@ -3,21 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dynsrm.data.arrays import from_arrays
+from dynsrm.certification.certificate import certify
+from dynsrm.certification.scoring import score_classes
+from dynsrm.config.experiment import Experiment
+from dynsrm.config.study import Study
+from dynsrm.data.origin import Independence, Origin, Source
+from dynsrm.data.preparation import prepare_data, prepare_test_data
 from dynsrm.data.sizes import Sizes
-from dynsrm.data.source import Independence, Origin, Source
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.user_arrays import from_arrays
 from dynsrm.errors import InputError
-from dynsrm.experiment import Experiment
-from dynsrm.hierarchy import hierarchy
-from dynsrm.result import Result
+from dynsrm.learn.hierarchy import hierarchy
+from dynsrm.learn.learning import learn
+from dynsrm.report.result import Result
 from dynsrm.settings import Positive, parse
-from dynsrm.stages.certification import certify
-from dynsrm.stages.learning import learn
-from dynsrm.stages.loading import Loading
-from dynsrm.stages.preparation import prepare_data, prepare_test_data
-from dynsrm.stages.scoring import score_classes
-from dynsrm.study import Study
+from dynsrm.sources.loading import Loading
 
 
 class _Call(Study):

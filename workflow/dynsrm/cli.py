@@ -40,14 +40,14 @@ def _position(given: str | list[str]) -> Any:
 
 def _init(arguments: argparse.Namespace) -> None:
     from dynsrm.commands.init import starter_config
-    from dynsrm.readers.settings import Reading
     from dynsrm.settings import parse
+    from dynsrm.sources.files.reading import Reading
 
     print(starter_config(arguments.file, parse(Reading, _given(arguments))), end="")
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from dynsrm.experiment import read_config
+    from dynsrm.config.experiment import read_config
 
     read_config([arguments.config])
     folder, options = _workflow_folder(), arguments.options
@@ -63,9 +63,9 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _simulate(arguments: argparse.Namespace) -> None:
-    from dynsrm.atomic import write_text
     from dynsrm.commands.simulate import simulate_file
-    from dynsrm.model import load
+    from dynsrm.model.model import load
+    from dynsrm.storage.atomic import write_text
 
     output = arguments.output
     if output and output.resolve() in (arguments.file.resolve(), arguments.model.resolve()):

@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
-from dynsrm.arrays import Array
-from dynsrm.devices import library
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.devices import library
+from dynsrm.compute.lp_norms import lp_norm, lp_prox
 from dynsrm.settings import Positive, Real, Settings, pick
-from dynsrm.solvers.lp_prox import lp_norm, lp_prox
 
 
 def _length(vectors: Array) -> Array:

@@ -1,10 +1,10 @@
 """Make the claims about the selected model."""
 
-from dynsrm.data.netcdf import read_trajectories
-from dynsrm.experiment import Experiment
+from dynsrm.certification.certificate import certify
+from dynsrm.config.experiment import Experiment
+from dynsrm.data.trajectory_file import read_trajectories
 from dynsrm.pipeline.jobs import job
 from dynsrm.pipeline.stored import read_learned
-from dynsrm.stages.certification import certify
 
 with job(Experiment) as (experiment, (output, _, train_file, test_file, *learned)):
     train, test = read_trajectories(train_file), read_trajectories(test_file)

@@ -1,10 +1,10 @@
 """Simulate or read the trajectories, check them, and set the test share aside."""
 
-from dynsrm.atomic import write_text
-from dynsrm.data.netcdf import write_trajectories
 from dynsrm.data.sizes import Sizes
+from dynsrm.data.trajectory_file import write_trajectories
 from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.jobs import job
+from dynsrm.storage.atomic import write_text
 
 with job(DataJob) as (settings, (train_file, set_aside_file, sizes_file)):
     train, set_aside = settings.training_data()

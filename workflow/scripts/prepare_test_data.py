@@ -1,6 +1,6 @@
 """Simulate or read the test trajectories, and check them against the training data."""
 
-from dynsrm.data.netcdf import read_trajectories, write_trajectories
+from dynsrm.data.trajectory_file import read_trajectories, write_trajectories
 from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.jobs import job
 

@@ -1,11 +1,11 @@
 """Compute the penalties, and select a class."""
 
-from dynsrm.atomic import write_text
-from dynsrm.data.netcdf import read_trajectories
+from dynsrm.config.study import Study
+from dynsrm.data.trajectory_file import read_trajectories
+from dynsrm.learn.selection import rank_classes
+from dynsrm.learn.training import Candidate
 from dynsrm.pipeline.jobs import job
-from dynsrm.stages.selection import rank_classes
-from dynsrm.stages.training import Candidate
-from dynsrm.study import Study
+from dynsrm.storage.atomic import write_text
 
 with job(Study) as (study, (output, train_file, *fits)):
     candidates = [Candidate.load(path) for path in fits]

@@ -1,8 +1,8 @@
 """Fit one class."""
 
-from dynsrm.data.netcdf import read_trajectories
+from dynsrm.data.trajectory_file import read_trajectories
+from dynsrm.learn.training import Task, train_class
 from dynsrm.pipeline.jobs import job
-from dynsrm.stages.training import Task, train_class
 
 with job(Task) as (task, (output, train_file)):
     candidate = train_class(task, read_trajectories(train_file))

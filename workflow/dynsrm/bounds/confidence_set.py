@@ -12,9 +12,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaincinv
 
-from dynsrm.arrays import Array, blocks
 from dynsrm.bounds.lyapunov import contraction
-from dynsrm.solvers.links import link
+from dynsrm.compute.arrays import Array, blocks
+from dynsrm.families.glm.regression import link
 
 # λ is the power of 4 nearest to this share of A's least eigenvalue.
 RIDGE_SHARE = 0.08

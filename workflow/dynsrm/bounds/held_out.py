@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaincinv, logsumexp
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 
 BETS = np.array([0.99, 0.8, 0.4, 0.2, 0.1, 0.05])
 

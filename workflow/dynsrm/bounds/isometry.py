@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 
 
 def is_isometric(smallest: float, largest: float, radius: float) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 
 REACH = 8.0
 POWERS = [2 * 4**k for k in range(8)]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 
 GRID_STEP = 0.01
 CONTRACTION = 2 * math.sqrt(2)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import stats
 
-from dynsrm.arrays import Array
-from dynsrm.autocorrelation import autocorrelations
+from dynsrm.compute.arrays import Array
+from dynsrm.data.autocorrelation import autocorrelations
 
 LAGS = 10
 

@@ -1,1 +1,1 @@
-"""Claims about the selected model: when each holds, its value, and its words."""
+"""The kinds of claim, as they are stored and worded."""

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from dynsrm.data.signals import split_unit
-from dynsrm.readers import roles
-from dynsrm.readers.formats import read_table
-from dynsrm.readers.settings import Reading
-from dynsrm.readers.table import Table
-from dynsrm.readers.variables import SeveralArrays
+from dynsrm.sources.files import roles
+from dynsrm.sources.files.formats import read_table
+from dynsrm.sources.files.reading import Reading
+from dynsrm.sources.files.table import Table
+from dynsrm.sources.files.variables import SeveralArrays
 
 OPTIONS = """\
       # rows: [0, {rows}]  # data rows to use: from 0, the end excluded

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.errors import InputError
-from dynsrm.model import Model
-from dynsrm.readers import roles
-from dynsrm.readers.formats import read_table
-from dynsrm.readers.recording import recording, thinned
-from dynsrm.readers.settings import Reading
-from dynsrm.readers.table import Table
+from dynsrm.model.model import Model
 from dynsrm.settings import parse
+from dynsrm.sources.files import roles
+from dynsrm.sources.files.formats import read_table
+from dynsrm.sources.files.reading import Reading
+from dynsrm.sources.files.recording import recording, thinned
+from dynsrm.sources.files.table import Table
 
 
 def simulate_file(

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.overlaps import resolution
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories

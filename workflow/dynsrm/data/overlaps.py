@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks, complete
+from dynsrm.compute.arrays import Array, blocks, complete
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.trajectories import Trajectories
 
 # How far past the training data a point may lie, as a share of their range along a direction.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.arrays import Array, complete
+from dynsrm.compute.arrays import Array, complete
 from dynsrm.data.trajectories import Trajectories, as_slice
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.trajectories import Trajectories
 
 Centring = Literal["all", "offsets", "none"]

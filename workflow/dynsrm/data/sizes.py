@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynsrm.autocorrelation import autocorrelations
+from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.arrays import Array, complete
+from dynsrm.compute.arrays import Array, complete
 from dynsrm.data.signals import Signals, positions
 from dynsrm.errors import InputError
 
@@ -25,6 +25,20 @@ class Trajectories:
     independent: bool = False
     # Why they are, or are not, taken to be independent.
     dependence: str = ""
+    # A number for each trajectory. Those that share one are one unit of independence.
+    groups: Array | None = None
+    # What was left out or mended on the way here, in sentences for the report.
+    remarks: tuple[str, ...] = ()
+    # Each row's (position in `sources`, number). A source reads like "log.csv, line".
+    places: Array | None = None
+    sources: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        if self.places is None:
+            return f"trajectory {self.owner[row]}, row {self.time[row]}"
+        source, number = self.places[row]
+        return f"{self.sources[source]} {number}"
 
     @classmethod
     def from_batch(cls, states: Array, inputs: Array, signals: Signals) -> "Trajectories":
@@ -133,17 +147,21 @@ class Trajectories:
     def windows(self, firsts: Array, lengths: Array) -> "Trajectories":
         """A trajectory for each stretch of `lengths` rows from `firsts`. They may overlap."""
         rows = stretches(firsts, lengths)
-        return replace(self, states=self.states[rows], inputs=self.inputs[rows], lengths=lengths)
+        return self._subset(rows, lengths, self.owner[firsts])
 
     def keep(self, rows: Array) -> "Trajectories":
         """Only the `rows` that are true. They must be one stretch of each trajectory, or none."""
         lengths = np.bincount(self.owner[rows], minlength=len(self))
-        chosen = as_slice(np.flatnonzero(rows))
+        return self._subset(as_slice(np.flatnonzero(rows)), lengths[lengths > 0], lengths > 0)
+
+    def _subset(self, rows: Array | slice, lengths: Array, owners: Array) -> "Trajectories":
         return replace(
             self,
-            states=self.states[chosen],
-            inputs=self.inputs[chosen],
-            lengths=lengths[lengths > 0],
+            states=self.states[rows],
+            inputs=self.inputs[rows],
+            lengths=lengths,
+            groups=None if self.groups is None else self.groups[owners],
+            places=None if self.places is None else self.places[rows],
         )
 
 

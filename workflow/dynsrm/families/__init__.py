@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from dynsrm.families.adaptive_kernel import AdaptiveKernel
+from dynsrm.families.adaptive_kernel.adaptive_kernel import AdaptiveKernel
 from dynsrm.families.base import ModelClass
-from dynsrm.families.glm import Glm
-from dynsrm.families.kernels import GaussianKernel, PolynomialKernel
+from dynsrm.families.glm.glm import Glm
+from dynsrm.families.kernels.kernels import GaussianKernel, PolynomialKernel
 from dynsrm.families.linear import Linear
-from dynsrm.families.relu_net import ReluNet
-from dynsrm.families.sparse import Sparse
-from dynsrm.families.state_space import StateSpace
+from dynsrm.families.relu_net.relu_net import ReluNet
+from dynsrm.families.sparse.sparse import Sparse
+from dynsrm.families.state_space.state_space import StateSpace
 from dynsrm.settings import pick
 
 FAMILIES: dict[str, type[ModelClass]] = {

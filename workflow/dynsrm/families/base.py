@@ -8,13 +8,13 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from dynsrm.arrays import Array
 from dynsrm.bounds.rademacher import Ball
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.devices import Device
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.devices import Device
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Settings
 from dynsrm.solvers.solution import Solution

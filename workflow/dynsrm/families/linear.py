@@ -5,14 +5,14 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from dynsrm.arrays import Array
 from dynsrm.bounds.rademacher import KernelBall, linear_ball
+from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import moments
+from dynsrm.data.segments import lengthening_segments
 from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
-from dynsrm.families.segments import lengthening_segments
-from dynsrm.families.term_library import expansion_runner, monomials
-from dynsrm.solvers.expansion import Expansion
+from dynsrm.families.sparse.expansion import Expansion
+from dynsrm.families.sparse.term_library import expansion_runner, monomials
 from dynsrm.solvers.multiple_shooting import Map, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
 from dynsrm.solvers.solution import Solution

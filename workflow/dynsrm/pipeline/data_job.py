@@ -2,7 +2,7 @@
 
 from dynsrm.errors import InputError
 from dynsrm.pipeline.fingerprints import contents
-from dynsrm.stages.loading import Loading
+from dynsrm.sources.loading import Loading
 
 
 class DataJob(Loading):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from dynsrm.imports import import_closure
+from dynsrm.storage.imports import import_closure
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -48,7 +48,7 @@ def code(script: Path, member: type | None = None) -> str:
         return contents(*sources, *filter(Path.exists, templates))
 
     def follow(path: Path) -> bool:
-        registry = path.name in ("__init__.py", "sources.py")
+        registry = path.name in ("__init__.py", "registry.py")
         return _ours(path) and not registry and path.parent.name != "bounds"
 
     roots = [script, Path(inspect.getfile(member)).resolve()]

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dynsrm.config.experiment import Experiment
+from dynsrm.data.origin import Source
 from dynsrm.data.sizes import Sizes
-from dynsrm.data.source import Source
-from dynsrm.experiment import Experiment
-from dynsrm.hierarchy import hierarchy
+from dynsrm.learn.hierarchy import hierarchy
+from dynsrm.learn.learning import first_task, second_task
+from dynsrm.learn.training import Task
 from dynsrm.pipeline.data_job import DataJob
 from dynsrm.pipeline.fingerprints import PACKAGE, code, contents, fingerprint
 from dynsrm.pipeline.report_jobs import PageJob
-from dynsrm.stages.learning import first_task, second_task
-from dynsrm.stages.training import Task
 
 RESULTS = Path("results")
 STORE = "results/{experiment}/store"
@@ -52,9 +52,11 @@ class Plan:
 
     @cached_property
     def ranking_key(self) -> str:
-        default = code(PACKAGE / "hierarchy.py") if self.experiment.classes is None else None
+        default = (
+            code(PACKAGE / "learn" / "hierarchy.py") if self.experiment.classes is None else None
+        )
         programs = (self._code("train_class"), self._code("rank_classes"), default)
-        tasks = code(PACKAGE / "stages" / "learning.py")
+        tasks = code(PACKAGE / "learn" / "learning.py")
         return fingerprint(self.data_key, self.experiment.without_data, tasks, *programs)
 
     @cached_property

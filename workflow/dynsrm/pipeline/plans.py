@@ -7,15 +7,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from dynsrm.config.experiment import Experiment
 from dynsrm.errors import InputError
-from dynsrm.experiment import Experiment
 from dynsrm.families.base import Cost
+from dynsrm.learn.selection import Ranking
+from dynsrm.learn.training import Task
 from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.pipeline.publishing import renewal
 from dynsrm.pipeline.report_jobs import SweepJob
 from dynsrm.pipeline.resources import Request
-from dynsrm.stages.selection import Ranking
-from dynsrm.stages.training import Task
 
 CHANGED = (
     "is not part of this config any more: the config, the data or the code changed while the "

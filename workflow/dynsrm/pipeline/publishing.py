@@ -4,7 +4,7 @@ import shutil
 import time
 from pathlib import Path
 
-from dynsrm.atomic import atomic, write_text
+from dynsrm.storage.atomic import atomic, write_text
 
 
 def renewal(key: str, folder: Path) -> list[str]:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from dynsrm.config.study import Study
 from dynsrm.settings import Record
-from dynsrm.study import Study
 
 
 class PageJob(Record):

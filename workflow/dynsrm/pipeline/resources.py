@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dynsrm.data.sizes import Sizes
 from dynsrm.families.base import Cost
-from dynsrm.stages.training import Task
+from dynsrm.learn.training import Task
 
 BASE_MEGABYTES = 1000
 BASE_MINUTES = 10

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dynsrm.data.netcdf import read_trajectories
-from dynsrm.result import Result
-from dynsrm.stages.certification import Certified
-from dynsrm.stages.learning import Learned
-from dynsrm.stages.scoring import Scores
-from dynsrm.stages.selection import Ranking
-from dynsrm.stages.training import Candidate
-from dynsrm.study import Study
+from dynsrm.certification.certificate import Certified
+from dynsrm.certification.scoring import Scores
+from dynsrm.config.study import Study
+from dynsrm.data.trajectory_file import read_trajectories
+from dynsrm.learn.learning import Learned
+from dynsrm.learn.selection import Ranking
+from dynsrm.learn.training import Candidate
+from dynsrm.report.result import Result
 
 
 def read_learned(paths: Sequence[Path]) -> Learned:

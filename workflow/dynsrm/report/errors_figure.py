@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
+from dynsrm.config.study import Study
 from dynsrm.data.signals import Signals
 from dynsrm.report.style import BLUE, RED, panels, plain, state_unit
-from dynsrm.study import Study
 
 MOST_NAMED = 40
 OFF_SCALE = 1e9

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from dynsrm.report.errors_figure import errors_figure
 from dynsrm.report.glm_figures import convergence_figure, stability_figure
 from dynsrm.report.residual_figure import residual_figure
+from dynsrm.report.result import Result
 from dynsrm.report.run_figures import first_runs, free_run_figure, horizon_figure, phase_figure
 from dynsrm.report.style import save
-from dynsrm.result import Result
 
 
 def draw_figures(result: Result, folder: Path) -> list[Path]:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from dynsrm.families.glm.analysis import GlmAnalysis
+from dynsrm.families.glm.regression import link
 from dynsrm.report.style import BLUE, COLOURS, ORANGE, panels
-from dynsrm.solvers.links import link
-from dynsrm.stages.glm_analysis import GlmAnalysis
 
 STEPS = 30
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dynsrm.atomic import write_text
 from dynsrm.claims.claim import at_most
 from dynsrm.report.remarks import cautions, comparisons
-from dynsrm.result import Result
+from dynsrm.report.result import Result
+from dynsrm.storage.atomic import write_text
 
 TITLES = {
     "trajectory_error": "Error on most trajectories",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dynsrm.data.scaling import moments
-from dynsrm.result import Result
+from dynsrm.report.result import Result
 
 # Settings that cannot go lower than 1.
 COUNTS = ("history", "degree", "depth")
@@ -60,6 +60,7 @@ def cautions(result: Result) -> Iterator[str]:
         yield "The winner's refit failed or did much worse, so its first fit is kept."
     if learned.final.outcome.status == "step limit":
         yield "The winner's solver ran out of steps. The claims hold regardless."
+    yield from dict.fromkeys(result.train.remarks + result.test.remarks)
     if cuts := result.train.cuts + result.test.cuts:
         yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."
 

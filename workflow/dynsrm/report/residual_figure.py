@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dynsrm.autocorrelation import autocorrelations
+from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.model import Model
+from dynsrm.model.model import Model
 from dynsrm.report.style import BLUE, GREY, panels, plain
 
 MOST_SIGNALS = 4

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.free_runs import FreeRuns, run_freely
-from dynsrm.model import Model
+from dynsrm.model.free_runs import FreeRuns, run_freely
+from dynsrm.model.model import Model
 from dynsrm.report.style import BLUE, COLOURS, GREY, ORANGE, panels, plain, state_unit
 
 MOST_SIGNALS = 4

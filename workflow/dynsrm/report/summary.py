@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
+from dynsrm.certification.certificate import Certificate
+from dynsrm.certification.scoring import Score
 from dynsrm.claims.claim import at_most, percent
+from dynsrm.config.study import Study
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.stages.certification import Certificate
-from dynsrm.stages.learning import Learned
-from dynsrm.stages.scoring import Score
-from dynsrm.stages.selection import standing
-from dynsrm.study import Study
+from dynsrm.learn.learning import Learned
+from dynsrm.learn.selection import standing
 
 FIGURES = [
     "train_error",

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from dynsrm.atomic import write_text
+from dynsrm.certification.certificate import Certificate
+from dynsrm.certification.scoring import Scores
+from dynsrm.learn.selection import Ranking
 from dynsrm.report.style import BLUE, GREEN, GREY, ORANGE, panels, save
-from dynsrm.stages.certification import Certificate
-from dynsrm.stages.scoring import Scores
-from dynsrm.stages.selection import Ranking
+from dynsrm.storage.atomic import write_text
 
 TRENDS = {
     "squared_parameter_error": "‖Θ̂ − Θ‖² (Frobenius)",

@@ -1,1 +1,1 @@
-"""Optimisers: pure functions of arrays, one algorithm per file."""
+"""The solvers that several families share."""

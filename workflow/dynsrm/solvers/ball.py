@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 
 MOST_STEPS = 100
 

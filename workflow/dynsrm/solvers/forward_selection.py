@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 
 Criterion = Literal["aic", "bic", "validation"]
 

@@ -1,7 +1,7 @@
 """The Gaussian kernel."""
 
-from dynsrm.arrays import Array
-from dynsrm.devices import library
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.devices import library
 
 
 def gaussian_kernel(left: Array, right: Array, gamma: float) -> Array:

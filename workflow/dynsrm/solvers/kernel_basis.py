@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 
 Kernel = Callable[[Array, Array], Array]
 

@@ -11,8 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from dynsrm.arrays import Array
-from dynsrm.solvers.segmented import Fit, Shooting, solve_shooting
+from dynsrm.compute.arrays import Array
+from dynsrm.solvers.levenberg_marquardt import Fit, Shooting, solve_shooting
 from dynsrm.solvers.solution import Solution
 
 DIFFERENCE = 1e-7

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.arrays import Array
+from dynsrm.compute.arrays import Array
 from dynsrm.losses import Loss
 from dynsrm.solvers.ball import ball_multiplier, onto_ball
 from dynsrm.solvers.solution import Solution

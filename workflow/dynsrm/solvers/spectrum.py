@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.arrays import Array, blocks
+from dynsrm.compute.arrays import Array, blocks
 
 # Eigenvalues this far below the largest are rounding noise.
 CUTOFF = 1e-14

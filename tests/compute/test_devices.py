@@ -1,0 +1,75 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+
+import pytest
+import torch
+
+import dynsrm
+from dynsrm.compute import devices
+from dynsrm.families.kernels import kernels
+from dynsrm.learn import training
+
+CUDA = pytest.param(
+    "cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+)
+KERNELS = [
+    {"family": "gaussian_kernel", "gamma": 0.3, "norm": 5},
+    {"family": "polynomial_kernel", "norm": 1},
+]
+
+
+def errors(states, classes, loss="euclidean"):
+    return (
+        dynsrm.identify(states, classes=classes, loss=loss, test_share=0)
+        .summary["train_error"]
+        .tolist()
+    )
+
+
+@pytest.mark.parametrize("name", ["cpu", CUDA])
+@pytest.mark.parametrize(
+    "loss", ["euclidean", "squared", {"name": "lp", "p": 3}, {"name": "huber", "threshold": 0.01}]
+)
+@pytest.mark.parametrize("settings", KERNELS)
+def test_streaming_reaches_the_optimum_on_numpy_and_on_torch(
+    swings, monkeypatch, settings, loss, name
+):
+    classes = [settings | {"centres": 40}]
+    monkeypatch.setattr(kernels, "EXACT_SAMPLES", 100)
+    held = errors(swings, classes, loss)
+    monkeypatch.setattr(kernels, "HELD_VALUES", 40 * 250)
+    streamed = errors(swings, classes, loss)
+    assert streamed == pytest.approx(held, rel=0.02)
+    monkeypatch.setattr(training, "acquire", lambda *_: nullcontext(devices.Device(name)))
+    assert errors(swings, classes, loss) == pytest.approx(streamed, rel=1e-6)
+
+
+@pytest.mark.parametrize("name", [CUDA])
+def test_a_network_trains_as_well_on_a_gpu(swings, monkeypatch, name):
+    classes = [{"family": "relu_net", "depth": 3}]
+    expected = errors(swings, classes)
+    monkeypatch.setattr(training, "acquire", lambda *_: nullcontext(devices.Device(name)))
+    assert errors(swings, classes) == pytest.approx(expected, rel=0.3)
+
+
+def test_cuda_without_a_gpu_is_an_error_and_auto_is_not(swings, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(dynsrm.InputError, match="needs a GPU"):
+        dynsrm.identify(swings, classes=KERNELS, device="cuda")
+    with devices.acquire("auto", gains=True) as device:
+        assert device.name is None
+
+
+def test_jobs_take_turns_on_the_gpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(devices.tempfile, "tempdir", str(tmp_path))
+
+    def third():
+        with devices.take_turn(["a", "b"]) as index:
+            return index
+
+    with ThreadPoolExecutor() as pool, devices.take_turn(["a", "b"]) as first:
+        with devices.take_turn(["a", "b"]) as second:
+            waiting = pool.submit(third)
+            with pytest.raises(TimeoutError):
+                waiting.result(0.3)
+        assert (first, second, waiting.result(5)) == (0, 1, 1)

@@ -1,0 +1,1 @@
+"""What test data say about a finished model: scores and claims."""

@@ -1,0 +1,35 @@
+"""Two simple models that the selected one should beat."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dynsrm.config.fit_settings import Training
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.families.linear import Linear
+from dynsrm.learn.training import Task, train_class
+from dynsrm.model.dynamics import Dynamics
+from dynsrm.model.model import Model
+
+# A linear model has settled long before this many numbers.
+MOST_VALUES = 400_000
+
+
+def persistence(model: Model, train: Trajectories) -> Model:
+    """Predicts no change."""
+    n = model.dynamics.states
+    parameters = {"matrix": np.eye(n, n + train.inputs.shape[1]), "intercept": np.zeros(n)}
+    return replace(
+        model, dynamics=Dynamics(Linear(scale=False), parameters, Scaling.none(train), n)
+    )
+
+
+def linear(model: Model, train: Trajectories, training: Training) -> Model | None:
+    """A linear model with the same history."""
+    signals = train.states.shape[1] + train.inputs.shape[1]
+    rows = max(MOST_VALUES // signals, 30 * signals * model.history)
+    training = training.model_copy(update={"device": "cpu"})
+    task = Task(model_class=Linear(history=model.history), training=training, validated=False)
+    fitted = train_class(task, train.keep(np.arange(len(train.states)) < rows)).model
+    return replace(fitted, warmup=model.warmup) if fitted else None

@@ -1,0 +1,86 @@
+"""A model's errors on the test data."""
+
+import numpy as np
+
+from dynsrm.certification import baselines
+from dynsrm.config.study import Study
+from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.learn.learning import Learned
+from dynsrm.losses import Loss
+from dynsrm.model.free_runs import run_freely, run_from_starts
+from dynsrm.model.model import Model
+from dynsrm.settings import Record
+
+MOST_RUNS = 500
+
+
+class Score(Record):
+    """None is a figure that the test data are too short for. Overflow is infinite."""
+
+    test_risk: float | None = None
+    test_rollout_rmse: float | None = None
+    diverged: bool = False
+    # For each state, in its own unit.
+    one_step_rmse: list[float] = []
+    rollout_rmse: list[float] = []
+
+
+def score_model(model: Model | None, test: Trajectories, loss: Loss) -> Score:
+    """The mean one-step loss, and the error of a free run over each whole piece after warm-up."""
+    samples = Samples(test, model.dynamics.lags) if model else None
+    if model is None or samples is None or not len(samples.rows):
+        return Score()
+    runs = run_from_starts(model.dynamics, test, model.warmup)
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors = model.dynamics.one_step(test, samples.rows) - samples.targets
+        squares = np.mean(runs.errors**2, axis=0) if len(runs.errors) else np.empty(0)
+        return Score(
+            test_risk=np.nan_to_num(samples.weights @ loss(errors), nan=np.inf, posinf=np.inf),
+            test_rollout_rmse=np.sqrt(squares.mean()) if squares.size else None,
+            diverged=runs.diverged(model.region.sizes),
+            one_step_rmse=np.sqrt(samples.weights @ errors**2).tolist(),
+            rollout_rmse=np.sqrt(squares).tolist(),
+        )
+
+
+class Scores(Record):
+    """A score for each class, and for each baseline by name.
+
+    `by_step` holds the RMSE at each step of a free run, for the baselines and for `selected`.
+    """
+
+    classes: list[Score]
+    baselines: dict[str, Score]
+    by_step: dict[str, list[float]]
+
+
+def score_classes(
+    learned: Learned, train: Trajectories, test: Trajectories, study: Study
+) -> Scores:
+    classes = [score_model(model, test, study.loss) for model in learned.models]
+    if classes[learned.ranking.winner].test_risk is None:
+        return Scores(classes=classes, baselines={}, by_step={})
+    selected = learned.model
+    simple = {
+        "linear": baselines.linear(selected, train, study.training),
+        "persistence": baselines.persistence(selected, train),
+    }
+    models = {name: model for name, model in simple.items() if model}
+    return Scores(
+        classes=classes,
+        baselines={name: score_model(model, test, study.loss) for name, model in models.items()},
+        by_step={
+            n: _by_step(m, test, learned.horizon)
+            for n, m in {"selected": selected, **models}.items()
+        },
+    )
+
+
+def _by_step(model: Model, test: Trajectories, horizon: int) -> list[float]:
+    past = test.age - model.warmup
+    firsts = np.flatnonzero((past >= 0) & (past % horizon == 0))
+    firsts = firsts[:: 1 + len(firsts) // MOST_RUNS]
+    runs = run_freely(model.dynamics, test, firsts, model.warmup, horizon)
+    with np.errstate(over="ignore"):
+        return np.sqrt(runs.by_lead((runs.errors**2).mean(axis=1))).tolist()

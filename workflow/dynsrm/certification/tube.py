@@ -1,0 +1,81 @@
+"""A band about a free run: shaped by the training data, and scaled by the test data."""
+
+import math
+
+import numpy as np
+
+from dynsrm.certification.conditions import why_dependent, why_unbounded, why_untested
+from dynsrm.certification.quantile import upper_quantile
+from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.compute.arrays import Array
+from dynsrm.config.study import Study
+from dynsrm.data.origin import Origin
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.learn.validation import Validation
+from dynsrm.model.free_runs import run_from_starts
+from dynsrm.model.model import Model
+
+KIND = "rollout_tube"
+# Room for the signals with smaller errors, whose noisy widths would inflate the whole tube.
+ROOM = 2
+
+
+def tube_claim(
+    model: Model,
+    validation: Validation | None,
+    test: Trajectories,
+    study: Study,
+    origin: Origin,
+    horizon: int,
+) -> tuple[Claim | Withheld, Array | None]:
+    """The claim, and its (steps, states) half-widths."""
+    if reason := why_untested(model, test) or why_dependent(test):
+        return Withheld(kind=KIND, reason=reason), None
+    runs = run_from_starts(model.dynamics, test, model.warmup, horizon)
+    if not len(runs.errors):
+        reason = f"No test trajectory is longer than the warm-up of {model.warmup} rows."
+        return Withheld(kind=KIND, reason=reason), None
+    # Steps that no test trajectory reached are left out: that only narrows what is claimed.
+    steps = int(runs.lead.max()) + 1
+    shape = _shape(validation, model.region.sizes[: model.dynamics.states], steps)
+    tested, owners = np.unique(test.owner[runs.origins], return_inverse=True)
+    scores = np.zeros(len(tested))
+    with np.errstate(over="ignore"):
+        # A run must stay within each signal's width, and its whole error within the widest.
+        by_signal = (np.abs(runs.errors) / shape[runs.lead]).max(axis=1)
+        overall = np.linalg.norm(runs.errors, axis=1) / shape.max(axis=1)[runs.lead]
+        np.maximum.at(scores, owners[runs.run], np.maximum(by_signal, overall))
+        factor, coverage, remark = upper_quantile(scores, 1 - study.confidence)
+        half_widths = factor * (1 + 1e-12) * shape
+    value = float(half_widths.max())
+    if math.isinf(value):
+        return Withheld(kind=KIND, reason=remark.strip() or "The free runs diverged."), None
+
+    complete = len(np.unique(owners[runs.run[runs.lead == steps - 1]]))
+    start = f"{model.warmup} measured rows" if model.warmup > 1 else "state"
+    statement = (
+        f"With probability at least {percent(study.confidence)}, for at least {percent(coverage)} "
+        f"of new trajectories that outlast the warm-up, a free run from their first {start} stays "
+        f"within `model.tube()` of the measurements for {steps} step{'s' * (steps > 1)}, and its "
+        f"Euclidean error within {at_most(value)}. This holds for starts and inputs drawn as the "
+        "test data's were, independently, so not under a new controller. A trajectory that ends "
+        "before the horizon is not dropped: it counts with the steps that it has. A gap or a "
+        "missing value ends a run in the same way, and nothing is promised across it. Of the "
+        f"{len(test):,} test trajectories, {len(scores):,} outlasted the warm-up and {complete:,} "
+        f"reached the horizon.{remark}"
+    )
+    vacuous = not why_unbounded(study, origin) and value >= 2 * (study.state_bound or 0)
+    claim = Claim(
+        kind=KIND, value=value, confidence=study.confidence, vacuous=vacuous, statement=statement
+    )
+    return claim.adding(coverage=coverage, horizon=steps, warmup=model.warmup), half_widths
+
+
+def _shape(validation: Validation | None, sizes: Array, steps: int) -> Array:
+    """Positive widths that never shrink along the run. Any such shape gives a valid tube."""
+    sizes = np.where(sizes > 0, sizes, 1)
+    known = np.array(validation.widths[:steps]) if validation else sizes[None]
+    known = np.maximum.accumulate(np.clip(np.nan_to_num(known, nan=np.inf), 1e-12 * sizes, sizes))
+    known = np.minimum(ROOM * known, known.max(axis=1, keepdims=True))
+    growth = np.arange(len(known) + 1, steps + 1)[:, None] / len(known)
+    return np.concatenate([known, known[-1] * growth])

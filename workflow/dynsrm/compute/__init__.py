@@ -1,0 +1,1 @@
+"""How arithmetic is run: in blocks, on a device, or compiled."""

@@ -1,0 +1,117 @@
+"""From a source's trajectories to checked training and test data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dynsrm.data.dependence import looks_cut
+from dynsrm.data.origin import Origin, Preparation
+from dynsrm.data.overlaps import find_overlaps, mostly_copied, stitch
+from dynsrm.data.splits import set_aside
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import InputError
+from dynsrm.settings import random_stream
+
+FEWEST_INDEPENDENT = 20
+MOST_SIGNALS = 1000
+FEW = (
+    f"There are fewer than {FEWEST_INDEPENDENT}; if they are separate trials, set "
+    "`independent: true`."
+)
+CUT = "These look like pieces of one recording: one begins where another was heading."
+
+
+def prepare_data(
+    data: Trajectories, settings: Preparation, origin: Origin
+) -> tuple[Trajectories, Trajectories]:
+    """The training data, and the test data that are set aside before anything is learned."""
+    _check(data, settings.state_bound, "data")
+    data = _judged(data, origin, enough=len(data) >= FEWEST_INDEPENDENT)
+    aside = set_aside(data, settings.test_share, random_stream(settings.seed, "test share"))
+    train, test = data.keep(~aside), data.keep(aside)
+    if not train.transitions or (settings.test_share and not test.transitions):
+        raise InputError(
+            f"A `test_share` of {settings.test_share:g} leaves no two consecutive rows to train "
+            "or to test on. Change it, or give more data. If the trajectories are separate "
+            "trials, `independent: true` sets whole ones aside."
+        )
+    return train, test
+
+
+def prepare_test_data(
+    test: Trajectories,
+    train: Trajectories,
+    settings: Preparation,
+    origin: Origin,
+) -> Trajectories:
+    """Test data from a source of their own."""
+    _check(test, settings.state_bound, "test_data")
+    test = test.ordered_as(train.signals, "`test_data`")
+    train.signals.require_same(test.signals, "`test_data`", "`data`")
+    test = replace(test, signals=train.signals)
+    enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
+    if origin.simulated:
+        return _judged(test, origin, enough)
+    both = train.followed_by(test)
+    for a, b, offset in find_overlaps(both):
+        if min(a, b) < len(train) <= max(a, b):
+            raise InputError(
+                f"Trajectory {min(a, b)} of `data` and trajectory {max(a, b) - len(train)} of "
+                f"`test_data` share rows, {offset} rows into one of them. Test data must be new "
+                "to the model: remove those rows from one side."
+            )
+    if mostly_copied(both, len(train)):
+        raise InputError(
+            "Most steps of `test_data` repeat steps of `data`, so the two share rows. Test data "
+            "must be new to the model."
+        )
+    test = _judged(test, origin, enough)
+    few = len(test) if len(test) < FEWEST_INDEPENDENT else 0
+    if test.independent and origin.declared == "auto" and looks_cut(both, few):
+        return replace(test, independent=False, dependence=CUT)
+    return test
+
+
+def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
+    """`data` with the verdict on its independence, and with overlapping windows joined."""
+    overlaps = [] if origin.simulated else find_overlaps(data)
+    if overlaps and origin.declared is True:
+        raise InputError(
+            f"Trajectories {overlaps[0][0]} and {overlaps[0][1]} share rows, so they are not "
+            "independent. Remove `independent: true`, or the repeated rows."
+        )
+    if overlaps:
+        data, reason = stitch(data, overlaps), "These overlap or repeat, and have been joined."
+    elif len(data) == 1:
+        reason = "This is one recording."
+    elif origin.declared != "auto":
+        reason = "" if origin.declared else "These are declared dependent."
+    elif not enough:
+        reason = FEW
+    else:
+        reason = CUT if not origin.simulated and looks_cut(data) else ""
+    return replace(data, independent=not reason, dependence=reason)
+
+
+def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
+    signals = data.states.shape[1] + data.inputs.shape[1]
+    if signals > MOST_SIGNALS:
+        raise InputError(
+            f"`{key}` has {signals} signals, and the limit is {MOST_SIGNALS}. Check that time "
+            "runs down the rows, or choose fewer signals."
+        )
+    if not data.transitions or not data.states.shape[1]:
+        raise InputError(
+            f"`{key}` has no two consecutive rows of states without a missing value. Check that "
+            "time runs down the rows, and that `every` and `rows` leave enough of them."
+        )
+    if state_bound is not None:
+        norms = np.sqrt(np.einsum("ij,ij->i", data.states, data.states))
+        row = int(np.argmax(norms > state_bound))
+        if norms[row] > state_bound:
+            raise InputError(
+                f"`{key}`, trajectory {data.owner[row]}, step {data.time[row]}: the state's norm "
+                f"is {norms[row]:.4g}, beyond `state_bound` = {state_bound:g}. Give a physical "
+                "limit that no trajectory can pass, or remove the key. Do not read a bound off "
+                "the data: that would make the certificate false."
+            )

@@ -1,0 +1,1 @@
+"""Gaussian kernels with a learned metric."""

@@ -1,0 +1,118 @@
+"""A linear part plus a Gaussian kernel with a learned metric, for each state's increment."""
+
+from dataclasses import asdict, fields
+from functools import partial
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dynsrm.compute.arrays import Array
+from dynsrm.data.samples import Samples
+from dynsrm.data.segments import lengthening_segments
+from dynsrm.errors import FitError
+from dynsrm.families.adaptive_kernel.implicit_midpoint import implicit_step
+from dynsrm.families.adaptive_kernel.increments import (
+    CENTRES,
+    FINAL_STEPS,
+    Increment,
+    all_increments,
+    explicit_step,
+    refine_increments,
+    solve_increment,
+)
+from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Predictor, Problem
+from dynsrm.settings import Count
+from dynsrm.solvers.solution import Solution
+
+MOST_SAMPLES = 20_000
+# Free runs refine this many weights, shared among the states.
+REFINED_WEIGHTS = 600
+
+
+class AdaptiveKernel(ModelClass):
+    """The metric is learned on `search_samples` samples, and the model is then fitted to more.
+
+    With `midpoint` the increment is a function of the step's midpoint, as in the implicit midpoint
+    rule. For a flow, that function is closer to its field, and simpler.
+
+    Measurement noise does not add up over steps, so a `span` of several shows the metric more
+    clearly. It also blurs the function, which training on free runs then undoes.
+    """
+
+    family: Literal["adaptive_kernel"] = "adaptive_kernel"
+    midpoint: bool = False
+    """Fit the increment at the step's midpoint."""
+    search_samples: Annotated[Count, Field(le=5000)] = 500
+    """Samples on which the metric is learned."""
+    free_run_steps: FreeRunSteps = None
+    """Refine the fit on free runs of this length."""
+    span: Annotated[Count, Field(le=100)] = 1
+    """Fit the mean increment of this many steps first. It suits noisy data, with
+    `free_run_steps`."""
+    average: bool = False
+    """The step is a function of one row, and `history` only averages out the noise of that row."""
+
+    quiet: ClassVar[tuple[str, ...]] = ("midpoint", "search_samples", "span", "average")
+
+    @model_validator(mode="after")
+    def _check_midpoint(self) -> Self:
+        if self.midpoint and self.free_run_steps:
+            raise ValueError("`free_run_steps` trains an explicit step. Remove it, or `midpoint`.")
+        return self
+
+    @property
+    def averages(self) -> bool:
+        return self.average
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        fitted = min(samples, MOST_SAMPLES) * CENTRES
+        operations = FINAL_STEPS * min(samples, self.search_samples) ** 3 + 3 * fitted * CENTRES
+        return Cost(
+            states * (operations + 50 * samples * CENTRES), 5 * fitted + 6 * self.search_samples**2
+        )
+
+    def import_solver(self, samples: Samples) -> None:
+        import dynsrm.families.adaptive_kernel.marginal_likelihood  # noqa: F401
+
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        samples, n = problem.samples, problem.samples.outputs
+        points, increments = self._pairs(samples, problem.rng)
+        points[:, :n] += self.midpoint * increments / 2
+        fits = [solve_increment(points, column, self.search_samples) for column in increments.T]
+        objective, steps = sum(fit.objective for fit in fits), sum(fit.steps for fit in fits)
+        status = max((fit.status for fit in fits), key=lambda ending: ending == "step limit")
+        solution = Solution([fit.value.mean for fit in fits], objective, status, steps)
+        if self.free_run_steps:
+            segments = lengthening_segments(samples, self.free_run_steps, REFINED_WEIGHTS)
+            solution = refine_increments([f.value for f in fits], segments, REFINED_WEIGHTS // n)
+        parameters = {
+            f"{name}{state}": values
+            for state, increment in enumerate(solution.value)
+            for name, values in asdict(increment).items()
+        }
+        if self.midpoint:
+            # Prediction solves an equation, starting from the increments' best linear fit.
+            design = np.column_stack([points, np.ones(len(points))])
+            parameters["guess"] = np.linalg.lstsq(design, increments, rcond=1e-8)[0]
+        return solution.holding(parameters)
+
+    def _pairs(self, samples: Samples, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Features and increments, each the mean over `span` steps, in random order."""
+        data, lags = samples.data, samples.lags
+        rows = samples.rows[data.age[samples.rows] >= lags.history + self.span - 1]
+        if not len(rows):
+            raise FitError(f"the trajectories are too short for a `span` of {self.span} steps.")
+        rows = rng.permutation(rows)[:MOST_SAMPLES]
+        windows = [lags.features(data.states, data.inputs, rows - k) for k in range(self.span)]
+        increments = (data.states[rows] - data.states[rows - self.span]) / self.span
+        return np.mean(windows, axis=0), increments
+
+    def predictor(self, parameters: Parameters) -> Predictor:
+        increments = [
+            Increment(*(parameters[f"{field.name}{state}"] for field in fields(Increment)))
+            for state in range(sum(name.startswith("metric") for name in parameters))
+        ]
+        if self.midpoint:
+            return partial(implicit_step, partial(all_increments, increments), parameters["guess"])
+        return partial(explicit_step, increments)

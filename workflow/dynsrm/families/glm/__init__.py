@@ -1,0 +1,1 @@
+"""Generalised linear systems, after Foster et al."""

@@ -1,0 +1,85 @@
+"""What the theory of Foster et al. says about a fitted glm model. These are not claims."""
+
+import numpy as np
+
+from dynsrm.bounds.isometry import expected_offset_complexity, is_isometric, offset_complexity
+from dynsrm.data.origin import Truth
+from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.families.glm.glm import Glm
+from dynsrm.families.glm.regression import Regression
+from dynsrm.learn.learning import Learned
+from dynsrm.model.model import Model
+from dynsrm.settings import Record
+
+
+class GlmAnalysis(Record):
+    """K, ρ and R are those of Θ̂. None is a figure that needs a stable Θ̂, or the true Θ."""
+
+    theta: list[list[float]]
+    slope: float
+    lyapunov_weights: list[float]
+    rho: float
+    effective_radius: float | None
+    # The extreme eigenvalues of the states' Σ̂, over the noise's variance, and Theorem 1's verdict.
+    isometry_smallest: float
+    isometry_largest: float
+    isometric: bool | None
+    # Proposition 1: for the noise that was drawn if Θ is known, and else its mean.
+    offset_complexity: float
+    squared_parameter_error: float | None
+    # For each glmtron class, the squared distance of its iterates from Θ, or else from Θ̂.
+    convergence: dict[str, dict[int, float]]
+
+
+def analyse_glm(learned: Learned, train: Trajectories, truth: Truth | None) -> GlmAnalysis | None:
+    """None unless the winner is a glm class whose features are one state and one input."""
+    model = learned.model
+    model_class, n = model.dynamics.model_class, model.dynamics.states
+    samples = Samples(train, model.dynamics.lags)
+    if not isinstance(model_class, Glm) or samples.width != n + train.inputs.shape[1]:
+        return None
+    from dynsrm.bounds.lyapunov import best_diagonal
+
+    theta = model.theta
+    regression = Regression(samples.features, samples.targets, model_class.least_slope)
+    variance = 2 * float(regression.squares(theta)[0].sum())
+    eigenvalues = np.linalg.eigvalsh(regression.covariance[:n, :n]) / max(variance / n, 1e-100)
+    lyapunov = best_diagonal(theta[:, :n])
+    stable = lyapunov.rho < 1
+    if truth:
+        reference = np.array(truth.theta)
+        noise_moments = Regression(samples.features, samples.targets, truth.slope).surrogate(
+            reference
+        )[1]
+        offset = offset_complexity(regression.covariance, noise_moments)
+    else:
+        reference, offset = theta, expected_offset_complexity(samples.features, variance)
+    return GlmAnalysis(
+        theta=theta.tolist(),
+        slope=model_class.least_slope,
+        lyapunov_weights=lyapunov.weights.tolist(),
+        rho=lyapunov.rho,
+        effective_radius=lyapunov.radius if stable else None,
+        isometry_smallest=eigenvalues[0],
+        isometry_largest=eigenvalues[-1],
+        isometric=is_isometric(eigenvalues[0], eigenvalues[-1], lyapunov.radius)
+        if stable
+        else None,
+        offset_complexity=offset,
+        squared_parameter_error=((theta - reference) ** 2).sum() if truth else None,
+        convergence={
+            fitted.dynamics.model_class.label: _distances(fitted, reference)
+            for fitted in learned.models
+            if fitted
+            and "iterates" in fitted.dynamics.parameters
+            and fitted.theta.shape == theta.shape
+        },
+    )
+
+
+def _distances(model: Model, reference: np.ndarray) -> dict[int, float]:
+    dynamics = model.dynamics
+    errors = dynamics.in_user_units(dynamics.parameters["iterates"]) - reference
+    numbers = dynamics.parameters["numbers"].astype(int).tolist()
+    return dict(zip(numbers, (errors**2).sum(axis=(1, 2)).tolist(), strict=True))

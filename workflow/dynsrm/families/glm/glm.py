@@ -1,0 +1,109 @@
+"""Generalised linear models, x⁺ = σ(Θ·features), after Foster et al."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dynsrm.bounds.rademacher import KernelBall, linear_ball
+from dynsrm.data.scaling import Centring
+from dynsrm.errors import FitError
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.glm.glmtron import Schedule, paper_step, safe_step, solve_glmtron
+from dynsrm.families.glm.link_settings import Linked
+from dynsrm.families.glm.regression import Regression, link
+from dynsrm.families.glm.rowwise_newton import solve_fixed_point, solve_least_squares
+from dynsrm.settings import Count, Integer, NonNegative, Positive
+from dynsrm.solvers.solution import Solution
+
+ITERATIONS = 1000
+# The default method holds a features × features matrix for each state.
+MOST_CURVATURE_VALUES = 64_000_000
+
+
+class Glm(Linked, ModelClass):
+    """‖Θ‖_F ≤ `norm`. The estimators are the paper's and least squares, whatever the `loss`."""
+
+    family: Literal["glm"] = "glm"
+    scale: bool = False
+    norm: Positive = 100.0
+    """The cap."""
+    method: Literal["least_squares", "fixed_point", "glmtron"] = "least_squares"
+    """See [generalised linear systems](glm.md)."""
+    option: Annotated[Integer, Field(ge=1, le=2)] | None = None
+    """`glmtron`: the last iterate (1, the default) or a random one (2)."""
+    schedule: Schedule | None = None
+    """`glmtron`: the step. Default: `safe`."""
+    step: Positive | None = None
+    """`glmtron`: a step of your own."""
+    iterations: Annotated[Count, Field(le=10**7)] | None = None
+    """`glmtron`: m. Default: 1,000."""
+    rho: Annotated[NonNegative, Field(lt=1)] | None = None
+    """`glmtron`: the system's ρ, for the paper's schedules."""
+    radius: Positive | None = None
+    """`glmtron`: its R. Default: d/(1 − ρ)."""
+
+    # A shift does not commute with the link.
+    centring: ClassVar[Centring] = "none"
+    quiet: ClassVar[tuple[str, ...]] = ("method", "norm")
+
+    @model_validator(mode="after")
+    def _check_glmtron(self) -> Self:
+        keys = ("option", "schedule", "step", "iterations", "rho", "radius")
+        given = [key for key in keys if getattr(self, key) is not None]
+        if given and self.method != "glmtron":
+            raise ValueError(f"`{given[0]}` belongs to `method: glmtron`. Set that, or remove it.")
+        if self.step and self.schedule:
+            raise ValueError("`step` replaces `schedule`. Give one of them.")
+        if self.schedule not in (None, "safe") and self.rho is None:
+            raise ValueError(f"`schedule: {self.schedule}` needs the system's `rho`. Add it.")
+        if self.schedule == "fast" and not self.least_slope:
+            raise ValueError("`schedule: fast` has a step of 0 for the ReLU. Use `relu` or `safe`.")
+        return self
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        passes = self.iterations or ITERATIONS if self.method == "glmtron" else 50
+        return Cost(
+            4 * passes * samples * features * states,
+            5 * states * features**2 * (self.method != "glmtron"),
+        )
+
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        samples = problem.samples
+        regression = Regression(samples.features, samples.targets, self.least_slope)
+        if self.method == "glmtron":
+            return self._glmtron(regression, problem.rng)
+        if samples.outputs * samples.width**2 > MOST_CURVATURE_VALUES:
+            raise FitError("there are too many signals for this method. Use `method: glmtron`.")
+        if self.method == "fixed_point":
+            fixed = solve_fixed_point(regression, self.norm)
+            return fixed.holding({"theta": fixed.value[0]})
+        solution = solve_least_squares(regression, self.norm)
+        return solution.holding({"theta": solution.value})
+
+    def _glmtron(self, regression: Regression, rng: np.random.Generator) -> Solution[Parameters]:
+        if self.schedule in (None, "safe"):
+            step = self.step or safe_step(regression)
+        else:
+            assert self.schedule and self.rho is not None
+            radius = self.radius or regression.targets.shape[1] / (1 - self.rho)
+            step = paper_step(self.schedule, radius, self.rho, self.least_slope)
+        iterations = self.iterations or ITERATIONS
+        last = int(rng.integers(1, iterations + 1)) if self.option == 2 else iterations
+        solution = solve_glmtron(regression, self.norm, step, last)
+        path = solution.value
+        return solution.holding(
+            {
+                "theta": path[last],
+                "iterates": np.array(list(path.values())),
+                "numbers": np.array(list(path), dtype=float),
+            }
+        )
+
+    def predictor(self, parameters: Parameters) -> Predictor:
+        transposed, slope = parameters["theta"].T.copy(), self.least_slope
+        return lambda features: link(features @ transposed, slope)
+
+    def ball(self, parameters: Parameters) -> KernelBall:
+        """The link is 1-Lipschitz, so it joins the loss and leaves a linear class."""
+        return linear_ball(parameters["theta"], 0.0)

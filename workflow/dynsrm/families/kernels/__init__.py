@@ -1,0 +1,1 @@
+"""Kernel classes with a cap on their norm, after Stamouli et al."""

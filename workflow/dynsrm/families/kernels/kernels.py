@@ -1,0 +1,186 @@
+"""Gaussian and polynomial kernels, with a cap on each output's RKHS norm."""
+
+import math
+from abc import abstractmethod
+from collections import Counter
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from dynsrm.bounds.rademacher import KernelBall
+from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.errors import FitError
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.kernels.smallest_norm import solve_smallest_norm
+from dynsrm.families.sparse.expansion import Expansion
+from dynsrm.families.sparse.term_library import count_monomials, expansion_runner, monomials
+from dynsrm.settings import Count, NonNegative, Positive
+from dynsrm.solvers.gaussian import gaussian_kernel
+from dynsrm.solvers.norm_constrained import RELATIVE_GAP
+from dynsrm.solvers.solution import Solution
+from dynsrm.solvers.spectrum import diagonalise
+
+# Found on the paper's double pendulum: see docs/paper.md.
+SRM_TOLERANCE = 0.004
+# Up to this many samples a class is solved over the whole span of the data.
+EXACT_SAMPLES = 2500
+CENTRES = 800
+HELD_VALUES = 30_000_000
+GPU_VALUES = 500_000_000
+SUBSAMPLE_GAP = 0.01
+MOST_MONOMIALS = 1000
+
+Tolerance = Annotated[NonNegative, Field(lt=1)]
+
+
+class KernelClass(ModelClass):
+    """fⱼ = Σᵢ αᵢⱼ·κ(centreᵢ, ·), with ‖fⱼ‖ ≤ `norm`."""
+
+    scale: bool = False
+    norm: Positive = 100.0
+    """The cap."""
+    tolerance: Tolerance | None = None
+    """Take the smallest norm whose training error is this close to the optimum, as a share of the
+    error of predicting zero. Default: 0.004 under `select: srm`, else 0."""
+    centres: Annotated[Count, Field(le=10_000)] | None = None
+    """Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
+
+    @abstractmethod
+    def kernel(self, left: Array, right: Array) -> Array:
+        """The matrix of κ(leftᵢ, rightⱼ)."""
+
+    def under(self, select: str) -> Self:
+        if self.tolerance is not None:
+            return self
+        return self.model_copy(update={"tolerance": SRM_TOLERANCE if select == "srm" else 0.0})
+
+    def import_solver(self, samples: Samples) -> None:
+        import dynsrm.solvers.kernel_basis  # noqa: F401
+
+    def _centres(self, samples: int) -> int:
+        return min(self.centres or (samples if samples <= EXACT_SAMPLES else CENTRES), samples)
+
+    def _held(self, samples: int) -> int:
+        """How many samples' basis is held in memory. The others are streamed."""
+        return min(samples, max(HELD_VALUES // self._centres(samples), 4 * self._centres(samples)))
+
+    def cost(self, samples: int, features: int, states: int) -> Cost:
+        centres, held = self._centres(samples), self._held(samples)
+        operations = held * centres * (5 * centres + 500 * states) + 1000 * samples * centres
+        values = held * centres + 20 * centres**2 + samples * (features + 4 * states)
+        return Cost(operations, values, gpu=samples * centres >= GPU_VALUES)
+
+    def fit(self, problem: Problem) -> Solution[Parameters]:
+        from dynsrm.families.kernels.streamed import Stream, solve_streamed
+        from dynsrm.solvers.kernel_basis import kernel_basis
+
+        samples, loss = problem.samples, problem.loss
+        count, most = len(samples.rows), self._centres(len(samples.rows))
+        held = problem.rng.permutation(count)[: self._held(count)]
+        points, targets = samples.features[held], samples.targets[held]
+        weights = samples.weights[held]
+        candidates = np.arange(min(max(EXACT_SAMPLES, 2 * most), len(held)))
+        basis = kernel_basis(self.kernel, points, candidates, most)
+        if not np.isfinite(basis.factor).all():
+            raise FitError("the kernel overflows on these signals. Set `scale: true`.")
+        spectrum = diagonalise(basis.values, weights / weights.sum())
+        # A subsample's optimum is only a start, and needs no proof.
+        accuracy = RELATIVE_GAP if len(held) == count else SUBSAMPLE_GAP
+        solved = solve_smallest_norm(
+            spectrum, targets, loss, self.norm, self.tolerance or 0.0, accuracy
+        )
+        solution = solved.holding(solved.value.coefficients)
+        expansion = basis.expansion(spectrum.rotation)
+        if len(held) < count:
+            residuals = spectrum.basis @ solution.value - targets
+            floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300
+            curvature = diagonalise(
+                spectrum.basis, spectrum.weights * loss.reweighting(residuals, floor).mean(axis=1)
+            )
+            radius = np.linalg.norm(solution.value, axis=0).max() if self.tolerance else self.norm
+            stream = Stream(
+                self.kernel,
+                samples.features,
+                samples.targets,
+                samples.weights,
+                basis.centres,
+                expansion,
+            )
+            solution = solve_streamed(
+                stream, loss, radius or 1e-300, solution.value, curvature, floor, problem.device
+            )
+        return solution.holding(
+            {
+                "centres": basis.centres,
+                "expansion": expansion @ solution.value,
+                "norms": np.linalg.norm(solution.value, axis=0),
+            }
+        )
+
+    def predictor(self, parameters: Parameters) -> Predictor:
+        centres, expansion = parameters["centres"], parameters["expansion"]
+
+        def predict(features: Array) -> Array:
+            parts = blocks(len(features), len(centres))
+            return np.concatenate([self.kernel(features[p], centres) @ expansion for p in parts])
+
+        return predict
+
+
+class GaussianKernel(KernelClass):
+    """κ(x, x′) = exp(−gamma·‖x − x′‖²)."""
+
+    family: Literal["gaussian_kernel"] = "gaussian_kernel"
+    gamma: Positive = 1.0
+    """γ."""
+
+    def kernel(self, left: Array, right: Array) -> Array:
+        return gaussian_kernel(left, right, self.gamma)
+
+    def ball(self, parameters: Parameters) -> KernelBall:
+        return KernelBall(parameters["norms"], self.kernel, None)
+
+
+class PolynomialKernel(KernelClass):
+    """κ(x, x′) = (xᵀx′ + offset)^degree."""
+
+    family: Literal["polynomial_kernel"] = "polynomial_kernel"
+    degree: Annotated[Count, Field(le=20)] = 2
+    """The highest power."""
+    offset: NonNegative = 1.0
+    """The kernel's constant."""
+
+    compiled_from: ClassVar[int] = 5000
+
+    def _power(self, products: Array) -> Array:
+        products += self.offset
+        power = products
+        for _ in range(self.degree - 1):
+            power = power * products
+        return power
+
+    def kernel(self, left: Array, right: Array) -> Array:
+        return self._power(left @ right.T)
+
+    def runner(self, parameters: Parameters, lags: Lags) -> Runner | None:
+        """By the multinomial theorem the model is a sum of monomials, which may be few."""
+        centres = parameters["centres"]
+        if count_monomials(centres.shape[1], self.degree) > MOST_MONOMIALS:
+            return None
+        atoms, terms = monomials(centres.shape[1], self.degree)
+        # A term's padding stands for the offset.
+        values = np.column_stack([centres, np.full(len(centres), self.offset)])[:, terms].prod(
+            axis=2
+        )
+        repeats = [
+            math.prod(map(math.factorial, Counter(term).values())) for term in terms.tolist()
+        ]
+        coefficients = parameters["expansion"].T @ values * math.factorial(self.degree) / repeats
+        return expansion_runner(Expansion(atoms, terms, coefficients.astype(float)), lags)
+
+    def ball(self, parameters: Parameters) -> KernelBall:
+        return KernelBall(
+            parameters["norms"], self.kernel, lambda x: self._power(np.einsum("ij,ij->i", x, x))
+        )

@@ -1,0 +1,1 @@
+"""Equations of a few terms."""

@@ -1,0 +1,67 @@
+"""The candidate terms of a sparse model, and the free run of their sum."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.data.samples import Lags
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import FitError
+from dynsrm.families.base import Runner
+from dynsrm.families.sparse.expansion import Expansion
+
+MOST_CANDIDATES = 3000
+# Only a signal of about this size can be an angle in radians.
+ANGLES = (0.02, 20)
+
+
+def count_monomials(variables: int, degree: int) -> int:
+    return math.comb(variables + degree, degree)
+
+
+def candidate_terms(
+    degree: int, centre: Array, spread: Array, angles: Sequence[int]
+) -> tuple[Array, Array]:
+    """The atoms and terms, simplest first, for variables z = (signal − centre)/spread.
+
+    They are the monomials up to `degree`; and the sine and the cosine of each of the `angles` and
+    of their differences, alone and times each variable.
+    """
+    width = len(centre)
+    arguments = [(i, spread[i], i, 0, centre[i]) for i in angles]
+    arguments += [
+        (i, spread[i], j, -spread[j], centre[i] - centre[j]) for i, j in combinations(angles, 2)
+    ]
+    count = count_monomials(width, degree) + 2 * len(arguments) * (width + 1)
+    if count > MOST_CANDIDATES and degree > 1:
+        raise FitError(
+            f"it has {count:,} candidate terms, past the limit of {MOST_CANDIDATES:,}. "
+            "Lower `degree` or `history`."
+        )
+    atoms = [(0, i, 1, i, 0, 0) for i in range(width)] + [
+        (kind, *a) for a in arguments for kind in (1, 2)
+    ]
+    terms = [
+        t for power in range(degree + 1) for t in combinations_with_replacement(range(width), power)
+    ]
+    terms += [(wave,) for wave in range(width, len(atoms))]
+    terms += [(i, wave) for wave in range(width, len(atoms)) for i in range(width)]
+    longest = max(map(len, terms))
+    return np.array(atoms, float), np.array(
+        [term + (-1,) * (longest - len(term)) for term in terms]
+    )
+
+
+def monomials(variables: int, degree: int) -> tuple[Array, Array]:
+    return candidate_terms(degree, np.zeros(variables), np.ones(variables), angles=[])
+
+
+def expansion_runner(expansion: Expansion, lags: Lags) -> Runner:
+    def run(runs: Trajectories, known: int) -> Array:
+        rows = np.flatnonzero(runs.time >= known)
+        return expansion.run(runs.states, runs.inputs, lags.history, lags.of_inputs, rows)
+
+    return run

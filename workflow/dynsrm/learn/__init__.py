@@ -1,0 +1,1 @@
+"""From training data to one model. Nothing here ever receives test data."""

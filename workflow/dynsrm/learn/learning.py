@@ -1,0 +1,83 @@
+"""All that is learned from the training data, frozen before any test data are seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dynsrm.config.study import Study
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.families.base import ModelClass
+from dynsrm.learn.selection import Ranking, rank_classes
+from dynsrm.learn.training import Candidate, Task, train_class
+from dynsrm.learn.validation import Validation
+from dynsrm.model.model import Model
+
+SPOILED = 2
+# An error below this share of the states' range tells nothing about a fit.
+ROUNDING = 1e-11
+
+
+def first_task(model_class: ModelClass, study: Study) -> Task:
+    """The fit by which a class competes."""
+    return Task(
+        model_class=model_class.under(study.select),
+        training=study.training,
+        validated=study.select == "validation",
+    )
+
+
+def second_task(first: Task) -> Task:
+    """The winner's other fit: on all training data, or, after SRM, with some held out."""
+    return first.model_copy(update={"validated": not first.validated})
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Every class's first fit, their ranking, and the winner's second fit."""
+
+    candidates: Sequence[Candidate]
+    ranking: Ranking
+    refit: Candidate
+
+    def _winners(self, validated: bool) -> Candidate:
+        fits = (self.candidates[self.ranking.winner], self.refit)
+        return next(fit for fit in fits if fit.outcome.task.validated == validated)
+
+    @property
+    def final(self) -> Candidate:
+        """The winner, fitted to all the training data, unless that spoiled what was validated."""
+        whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
+        if whole.model is None:
+            return first
+        sizes = whole.model.region.sizes[: whole.model.dynamics.states]
+        rounding = float(whole.outcome.task.training.loss(ROUNDING * sizes))
+        # It has seen the validation rows, so doing much worse there means a poor local optimum.
+        spoiled = whole.outcome.check_error > SPOILED * first.outcome.check_error + rounding
+        return first if spoiled else whole
+
+    @property
+    def model(self) -> Model:
+        assert self.final.model, "a failed class cannot win"
+        return self.final.model
+
+    @property
+    def horizon(self) -> int:
+        return self.final.outcome.horizon
+
+    @property
+    def validation(self) -> Validation | None:
+        """The winner's errors on training data that it was not fitted to."""
+        return self._winners(validated=True).outcome.validation
+
+    @property
+    def models(self) -> list[Model | None]:
+        """Each class's model, with the final one in the winner's place."""
+        winner = self.ranking.winner
+        return [self.model if i == winner else c.model for i, c in enumerate(self.candidates)]
+
+
+def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> Learned:
+    """In one process, what the rules `train_class` and `rank_classes` do."""
+    tasks = [first_task(model_class, study) for model_class in classes]
+    candidates = [train_class(task, train) for task in tasks]
+    ranking = rank_classes(candidates, train, study)
+    return Learned(candidates, ranking, train_class(second_task(tasks[ranking.winner]), train))

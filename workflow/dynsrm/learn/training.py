@@ -1,0 +1,177 @@
+"""Fitting one class. Nothing here ever receives test data."""
+
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from dynsrm.compute.devices import Device, acquire
+from dynsrm.config.fit_settings import Training
+from dynsrm.data.region import Region
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.sizes import Sizes
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.errors import FitError
+from dynsrm.families import AnyClass
+from dynsrm.families.base import Cost, Problem
+from dynsrm.learn.validation import Validation, validate, validation_rows
+from dynsrm.model.dynamics import Dynamics
+from dynsrm.model.model import Model, load
+from dynsrm.settings import Record, random_stream
+from dynsrm.solvers.solution import Solution
+from dynsrm.storage.atomic import write_text
+
+SINGLE_THREAD_SAMPLES = 20_000
+MOST_VALUES = 2_000_000_000
+LIBRARIES = ("dynsrm", "numpy", "scipy", "numba", "torch")
+
+
+class Task(Record):
+    """One fit. A `validated` one leaves the validation rows out, and is scored on them."""
+
+    model_class: AnyClass
+    training: Training
+    validated: bool
+
+    def cost(self, sizes: Sizes) -> Cost:
+        features = Lags(self.model_class.history, self.training.feedthrough).count(
+            sizes.states, sizes.inputs
+        )
+        return self.model_class.cost(sizes.transitions, features, sizes.states)
+
+    def wants_gpu(self, sizes: Sizes) -> bool:
+        return self.training.device == "cuda" or (
+            self.training.device == "auto" and self.cost(sizes).gpu
+        )
+
+    def fitted_part(self, train: Trajectories) -> Trajectories:
+        return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
+
+
+class Outcome(Record):
+    """How a fit went. A failed one has its reason in `status`, and nothing else."""
+
+    task: Task
+    status: str
+    seconds: float | None = None
+    # The `horizon` setting, or its default for these data.
+    horizon: int = 1
+    gap: float | None = None
+    train_error: float | None = None
+    validation: Validation | None = None
+    # On the validation rows, whether or not the fit saw them. Infinite if it diverged there.
+    check_error: float = 0.0
+    # The device and the libraries that made the fit.
+    made_with: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fitted class, or a failed one, which has no model."""
+
+    outcome: Outcome
+    model: Model | None
+
+    def save(self, path: Path) -> None:
+        """Write the model beside `path`, then the outcome, which marks the fit as finished."""
+        if self.model:
+            self.model.save(path.with_name("model.nc"))
+        write_text(path, self.outcome.model_dump_json())
+
+    @classmethod
+    def load(cls, path: Path) -> "Candidate":
+        outcome = Outcome.model_validate_json(path.read_bytes())
+        failed = outcome.train_error is None
+        return cls(outcome, None if failed else load(path.with_name("model.nc")))
+
+
+def train_class(task: Task, train: Trajectories) -> Candidate:
+    """Fit the task's class. One that cannot be fitted gives a failed candidate, not an error."""
+    try:
+        return _train(task, train)
+    except (FitError, np.linalg.LinAlgError) as error:
+        return Candidate(Outcome(task=task, status=f"failed: {error}"), None)
+
+
+def _train(task: Task, train: Trajectories) -> Candidate:
+    model_class, training = task.model_class, task.training
+    sizes = Sizes.of(train)
+    if (cost := task.cost(sizes)).values > MOST_VALUES:
+        raise FitError(
+            f"it would hold {8e-9 * cost.values:,.0f} GB, past the limit of "
+            f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
+            "data with `every`."
+        )
+    held = validation_rows(train, training.seed)
+    part = train.keep(~held) if task.validated else train
+    samples = Samples(part, Lags(model_class.history, training.feedthrough))
+    if not len(samples.rows):
+        raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
+    scaling = Scaling.of(part, model_class.centring) if model_class.scale else Scaling.none(part)
+    with acquire(training.device, cost.gpu) as device:
+        solution, seconds = _solve(task, samples, scaling, device)
+
+    dynamics = Dynamics(
+        model_class,
+        solution.value,
+        scaling,
+        samples.outputs,
+        training.feedthrough,
+        training.state_bound,
+    )
+    train_error = float(samples.weights @ dynamics.losses(samples, training.loss))
+    if not np.isfinite(train_error):
+        raise FitError("its predictions overflow on the training data.")
+    known = max(sizes.warmup(training.warmup), model_class.history)
+    model = Model(dynamics, train.signals, Region.of(part), known)
+    horizon = sizes.horizon(training.horizon, training.warmup)
+    try:
+        check = validate(model, train, held, training.loss, horizon)
+    except FitError:
+        if task.validated:
+            raise
+        check = None
+    outcome = Outcome(
+        task=task,
+        status=solution.status,
+        seconds=seconds,
+        horizon=horizon,
+        gap=solution.gap,
+        train_error=train_error,
+        validation=check if task.validated else None,
+        check_error=check.error if check else 0.0,
+        made_with={"device": device.name or "cpu", "python": sys.version.split()[0]}
+        | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
+    )
+    return Candidate(outcome, model)
+
+
+def _solve(
+    task: Task, samples: Samples, scaling: Scaling, device: Device
+) -> tuple[Solution, float]:
+    model_class = task.model_class
+    lags = model_class.map_lags(task.training.feedthrough)
+    unchanged = scaling.is_identity and lags == samples.lags
+    problem = Problem(
+        samples if unchanged else Samples(scaling.apply(samples.data), lags),
+        task.training.loss.in_units_of(scaling.typical(samples.outputs)),
+        # Seeded by the class's own settings, so that its place in the list changes nothing.
+        random_stream(task.training.seed, model_class.model_dump_json()),
+        scaling,
+        device,
+    )
+    model_class.import_solver(samples)
+    # Threads do not pay on small data. And where SciPy's wheel brings a BLAS of its own, its
+    # threads only spin against NumPy's.
+    pools = ThreadpoolController()
+    if len(samples.rows) > SINGLE_THREAD_SAMPLES:
+        pools = pools.select(
+            filepath=[p["filepath"] for p in pools.info() if "scipy.libs" in p["filepath"]]
+        )
+    with pools.limit(limits=1), np.errstate(all="ignore"):
+        start = time.perf_counter()
+        return model_class.fit(problem), time.perf_counter() - start

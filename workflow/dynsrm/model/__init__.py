@@ -1,0 +1,1 @@
+"""The model that users hold, its free runs and its file."""

@@ -1,0 +1,160 @@
+"""Levenberg–Marquardt for free runs over segments, each with a first state of its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.solvers.solution import Solution, Status
+
+PROBE = 0.1
+
+
+@dataclass(frozen=True)
+class Shooting:
+    """Minimise ‖residuals(θ, starts)‖² + Σ decay·θ², where each row of `starts` has a segment.
+
+    Segment b owns the residuals from `edges[b]` to `edges[b + 1]`. `jacobian` has a column for
+    each entry of θ, and then for each entry of the segment's own start.
+    """
+
+    residuals: Callable[[Array, Array], Array]
+    jacobian: Callable[[Array, Array], Array]
+    edges: Array
+    # Relative to the mean squared residual, as a Gaussian prior's precision is.
+    decay: Array
+    start_decay: float = 0.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`curvature` is the Gauss–Newton matrix of θ, with the starts eliminated."""
+
+    theta: Array
+    starts: Array
+    curvature: Array
+
+
+class _Linearisation:
+    """The normal equations. The starts touch one segment each, so they are eliminated."""
+
+    def __init__(self, jacobian: Array, edges: Array, size: int) -> None:
+        self.jacobian, self.edges, self.size = jacobian, edges, size
+        self.shared = (jacobian.T @ jacobian)[:size, :size]
+        own = np.stack([jacobian[a:b, size:].T @ jacobian[a:b] for a, b in pairwise(edges)])
+        self.cross, self.local = own[..., :size], own[..., size:]
+
+    def pull(self, residuals: Array) -> tuple[Array, Array]:
+        own = np.add.reduceat(self.jacobian[:, self.size :] * residuals[:, None], self.edges[:-1])
+        return (residuals @ self.jacobian)[: self.size], own
+
+    def apply(self, step: Array, moves: Array) -> Array:
+        own = np.einsum(
+            "ij,ij->i", self.jacobian[:, self.size :], np.repeat(moves, np.diff(self.edges), 0)
+        )
+        return self.jacobian @ np.append(step, np.zeros(moves.shape[1])) + own
+
+    def reduced(self, diagonal: Array, local_diagonal: float) -> tuple[Array, Array, Array]:
+        largest = np.abs(self.local).max(axis=(1, 2), keepdims=True)
+        inverse = np.linalg.inv(
+            self.local + (local_diagonal + 1e-13 * largest + 1e-100) * np.eye(self.local.shape[1])
+        )
+        weighted = inverse @ self.cross
+        flat = (-1, self.size)
+        return (
+            self.shared + np.diag(diagonal) - self.cross.reshape(flat).T @ weighted.reshape(flat),
+            inverse,
+            weighted,
+        )
+
+    def solver(
+        self, diagonal: Array, local_diagonal: float
+    ) -> Callable[[Array, Array], tuple[Array, Array]]:
+        matrix, inverse, weighted = self.reduced(diagonal, local_diagonal)
+
+        def solve(pull: Array, own: Array) -> tuple[Array, Array]:
+            step = np.linalg.solve(matrix, np.einsum("bkp,bk->p", weighted, own) - pull)
+            return step, -(inverse @ own[..., None])[..., 0] - weighted @ step
+
+        return solve
+
+
+def solve_shooting(
+    problem: Shooting, theta: Array, starts: Array, most_steps: int, settled: float, patience: int
+) -> Solution[Fit]:
+    """Steps with geodesic acceleration, until `patience` of them gain under the share `settled`.
+
+    The objective is the mean squared residual. It is infinite if the first guess diverges.
+    """
+    residuals, costs = problem.residuals(theta, starts), []
+    local, damping = None, 0.0
+    status: Status = "converged"
+    for _ in range(most_steps):
+        variance = _mean_square(residuals)
+        if not 0 < variance < np.inf:
+            break
+        # What the steps descend: the negative log posterior, with the noise's variance estimated.
+        prior = problem.decay @ theta**2 + problem.start_decay * np.vdot(starts, starts)
+        costs.append(np.log(variance) + prior / len(residuals))
+        if len(costs) > patience and costs[-1] > costs[-1 - patience] - settled:
+            break
+        local = None  # Its Jacobian is the largest array here, so it goes before the next is made.
+        local = _Linearisation(problem.jacobian(theta, starts), problem.edges, len(theta))
+        if not np.isfinite(local.shared).all():
+            local, status = None, "step limit"
+            break
+        damping = damping or 1e-3 * float(local.shared.diagonal().mean()) + 1e-6 * variance
+        found, damping = _step(problem, local, theta, starts, residuals, damping)
+        if found is None:
+            break
+        theta, starts, residuals = found
+    else:
+        status = "step limit"
+    curvature = local.reduced(0 * theta, 0)[0] if local else np.eye(len(theta))
+    return Solution(Fit(theta, starts, curvature), _mean_square(residuals), status, len(costs))
+
+
+def _mean_square(residuals: Array) -> float:
+    value = float(residuals @ residuals) / len(residuals)
+    return value if value < np.inf else np.inf
+
+
+def _step(
+    problem: Shooting,
+    local: _Linearisation,
+    theta: Array,
+    starts: Array,
+    residuals: Array,
+    damping: float,
+) -> tuple[tuple[Array, Array, Array] | None, float]:
+    """A point that lowers the objective, if any damping finds one, and the next damping."""
+    variance = _mean_square(residuals)
+    decay, start_decay = variance * problem.decay, variance * problem.start_decay
+
+    def objective(theta: Array, starts: Array, residuals: Array) -> float:
+        return float(
+            residuals @ residuals + decay @ theta**2 + start_decay * np.vdot(starts, starts)
+        )
+
+    current = objective(theta, starts, residuals)
+    pull, own = local.pull(residuals)
+    for _ in range(14):
+        # A start acts on one segment only, so it takes that share of the damping.
+        solve = local.solver(decay + damping, start_decay + damping / local.edges[-1])
+        try:
+            step, moves = solve(pull + decay * theta, own + start_decay * starts)
+            probed = problem.residuals(theta + PROBE * step, starts + PROBE * moves)
+            bend = 2 / PROBE * ((probed - residuals) / PROBE - local.apply(step, moves))
+            turn, turns = solve(*local.pull(bend))
+        except np.linalg.LinAlgError:
+            damping *= 10
+            continue
+        if np.linalg.norm(turn) <= 1.5 * np.linalg.norm(step):
+            trial = (theta + step + turn / 2, starts + moves + turns / 2)
+            found = (*trial, problem.residuals(*trial))
+            if objective(*found) < current:
+                return found, damping / 3
+        damping *= 4
+    return None, damping

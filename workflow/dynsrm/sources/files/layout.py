@@ -1,0 +1,145 @@
+"""Where a table's header and data are, among titles, comments and a row of units."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dynsrm.data.signals import split_unit
+from dynsrm.errors import InputError
+from dynsrm.sources.files.cells import MISSING, NUMBER
+
+# How many lines are read to find the layout, and so how many may stand above the data.
+SAMPLE_LINES = 1000
+COMMENT = re.compile(r"\s*(?:#(?!N/A|\d|[A-Z/0]+[!?])|%|//)+\s*")
+DATED = re.compile(r"\d+[-/:.]\d+[-/:.]")
+UNIT = re.compile(
+    r"\[.*\]|\(.*\)|-?|%|°.|[mckµun]?(s|m|V|A|N|Nm|Hz|Pa|W|g|K|l)(/\w+)?|(rad|deg)(/s)?|rpm|bar"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` is the first line of data, from 0. `numeric` lists the columns of numbers."""
+
+    headings: list[str]
+    start: int
+    numeric: list[int]
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Without the blanks around cells, and the empty cells that trailing separators leave."""
+    row = [cell.strip() for cell in cells]
+    while row and not row[-1]:
+        row.pop()
+    return row
+
+
+def body(rows: Sequence[list[str]]) -> list[list[str]]:
+    """The last rows with a number: they show what the data look like."""
+    data = [row for row in rows if any(map(NUMBER.fullmatch, row)) and not COMMENT.match(row[0])]
+    return data[-min(50, len(data) // 2 + 1) :]
+
+
+def find_layout(path: Path, rows: Sequence[list[str]], wanted: Sequence[str]) -> Layout:
+    """From the first `rows`, each trimmed. A header that has the `wanted` names is preferred."""
+    typical = body(rows)
+    if not typical:
+        raise InputError(f"{path}: its first {SAMPLE_LINES} lines hold no table of numbers.")
+    width = Counter(map(len, typical)).most_common(1)[0][0]
+    numeric = [
+        column
+        for column in range(width)
+        if 2 * sum(column < len(row) and bool(NUMBER.fullmatch(row[column])) for row in typical)
+        > len(typical)
+    ]
+
+    dated = [
+        c for c in range(width) if all(c < len(row) and DATED.match(row[c]) for row in typical)
+    ]
+
+    def count(row: list[str]) -> int:
+        return sum(bool(NUMBER.fullmatch(row[column])) for column in numeric if column < len(row))
+
+    def is_data(row: list[str]) -> bool:
+        cells = (row[column] for column in numeric if column < len(row))
+        sound = all(NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in cells)
+        if len(row) < width or not count(row) or COMMENT.match(row[0]):
+            return False
+        # Names may be numbers: beside `time` above dates, or as pandas writes them by its index.
+        undated = any(row[column][:1].isalpha() for column in dated)
+        return sound and not undated and row != ["", *map(str, range(width - 1))]
+
+    start = next((line for line, row in enumerate(rows) if is_data(row)), None)
+    if start is None:
+        raise InputError(f"{path}: no line is a full row of numbers. Check the separators.")
+    above = [(line, _uncommented(row, width)) for line, row in enumerate(rows[:start]) if row]
+    wide = [
+        (line, row) for line, row in above if len(row) >= width and sum(map(bool, row)) >= width - 1
+    ]
+    headers = [(line, row) for line, row in wide if not count(row)] or wide[-1:]
+    if len(headers) > 1 and not COMMENT.match(rows[headers[-1][0]][0]):
+        headers = [(line, row) for line, row in headers if not COMMENT.match(rows[line][0])]
+    elif headers and COMMENT.match(rows[headers[-1][0]][0]) and len(headers[-1][1]) > width:
+        headers = []
+
+    if not headers:
+        return _without_header(path, rows, start, numeric, above[-1:], width)
+    # Faulty rows between the header and the first sound one are data too, and will be reported.
+    first = next(line for line in range(headers[-1][0] + 1, start + 1) if count(rows[line]))
+    return Layout(_headings([row for _, row in headers], wanted), first, numeric)
+
+
+def _uncommented(row: list[str], width: int) -> list[str]:
+    if not (mark := COMMENT.match(row[0])) or (row[0] == "#" and len(row) == width):
+        return row
+    return [rest, *row[1:]] if (rest := row[0][mark.end() :]) else row[1:]
+
+
+def _without_header(
+    path: Path,
+    rows: Sequence[list[str]],
+    start: int,
+    numeric: list[int],
+    last_above: list[tuple[int, list[str]]],
+    width: int,
+) -> Layout:
+    for line, row in last_above:
+        adjacent = line == start - 1 and not COMMENT.match(rows[line][0])
+        words = not any(" " in split_unit(cell)[0] or NUMBER.fullmatch(cell) for cell in row)
+        if adjacent and words and len(row) >= max(2, width / 2):
+            raise InputError(
+                f"{path}, line {line + 1}: {len(row)} names stand above {width} columns. Name "
+                "every column, and do not use commas both as separators and as decimal marks."
+            )
+    # pandas writes 0, 1, 2, … above columns that have no names.
+    counted = [cell for cell in rows[start] if cell] == [
+        str(i) for i in range(sum(map(bool, rows[start])))
+    ]
+    fractions = start + 1 < len(rows) and all(
+        re.search("[.,]", c) for c in rows[start + 1][width > len(numeric) :]
+    )
+    skipped = counted and fractions and width > 1
+    columns = max(map(len, rows[start:]))
+    return Layout([f"column{index}" for index in range(columns)], start + skipped, numeric)
+
+
+def _headings(candidates: list[list[str]], wanted: Sequence[str]) -> list[str]:
+    """The names are the row that has the `wanted` ones, or else the last that is not of units."""
+
+    def are_units(row: list[str]) -> bool:
+        return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row) > len(row)
+
+    asked = {name.casefold() for name in wanted}
+    named = [
+        i for i, row in enumerate(candidates) if asked & {split_unit(c)[0].casefold() for c in row}
+    ]
+    above_units = [i - 1 for i, row in enumerate(candidates) if i and are_units(row)]
+    at = (named or above_units or [len(candidates) - 1])[-1]
+    below = candidates[at + 1] if at + 1 < len(candidates) else []
+    units = [cell.strip("[]()-") for cell in below] + [""] * len(candidates[at])
+    return [
+        (name or f"column{index}") + (f" [{units[index]}]" if units[index] else "")
+        for index, name in enumerate(candidates[at])
+    ]

@@ -1,0 +1,94 @@
+"""A file's contents as named columns, whatever its format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.data.signals import loose, split_unit
+from dynsrm.data.trajectories import stretches
+from dynsrm.errors import InputError
+from dynsrm.settings import choices
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length. Those of text files and sheets may still hold text."""
+
+    path: Path
+    headings: Sequence[str]
+    columns: Sequence[Array]
+    # Each row's line in the file, where the format has lines.
+    lines: Array | None = None
+    # The rows of each trajectory, where the format itself keeps them apart.
+    lengths: Array | None = None
+    # Keys of `data` that the file itself settles, such as `states` and `dt`.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    time_unit: str = ""
+    first_row: int = 0
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def find(self, wanted: str | int, key: str) -> int:
+        """A column's position. Case, spacing and the unit matter only where they tell two apart."""
+        if isinstance(wanted, int):
+            if wanted >= len(self.columns):
+                raise InputError(
+                    f"{self.path} has {len(self.columns)} columns, so `{key}` cannot be {wanted}. "
+                    "Positions count from 0."
+                )
+            return wanted
+        names = [split_unit(heading)[0] for heading in self.headings]
+        for among, form in (
+            (self.headings, str),
+            (names, str),
+            (self.headings, loose),
+            (names, loose),
+        ):
+            found = [index for index, name in enumerate(among) if form(name) == form(wanted)]
+            if len(found) > 1:
+                raise InputError(
+                    f'{self.path}: columns {found[0]} and {found[1]} are both called "{wanted}". '
+                    f"Rename one, or give its position under `{key}`."
+                )
+            if found:
+                return found[0]
+        cure = choices(wanted, self.headings[:30])
+        raise InputError(f'{self.path} has no column "{wanted}" for `{key}`. {cure}')
+
+    def row(self, row: int) -> str:
+        """A row as `rows` counts it, with its line or its trajectory."""
+        if self.lengths is not None and len(self.lengths) > 1:
+            ends = np.cumsum(self.lengths)
+            owner = int(np.searchsorted(ends, row, side="right"))
+            position = row - ends[owner] + self.lengths[owner]
+            return f"trajectory {owner}, row {self.first_row + position}"
+        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        return f"row {self.first_row + row}{line}"
+
+    def fault(self, row: int, column: int, problem: str) -> InputError:
+        return InputError(
+            f'{self.path}, {self.row(row)}, column "{self.headings[column]}": {problem}'
+        )
+
+    def between(self, start: int, end: int) -> "Table":
+        """The rows from `start` to before `end`, of each trajectory that the format keeps apart."""
+        lengths = np.array([len(self)]) if self.lengths is None else self.lengths
+        if end > lengths.max():
+            raise InputError(
+                f"{self.path} has {lengths.max():,} data rows, so `rows` cannot end at {end:,}. "
+                "Rows count from 0, and the end is excluded."
+            )
+        positions = stretches(0 * lengths, lengths)
+        kept = (positions >= start) & (positions < end)
+        return replace(
+            self,
+            columns=[column[kept] for column in self.columns],
+            lines=None if self.lines is None else self.lines[kept],
+            lengths=None if self.lengths is None else np.clip(lengths, start, end) - start,
+            first_row=start,
+        )

@@ -1,1 +1,0 @@
-"""One function per stage. The rules and `dynsrm.identify` call the same ones."""

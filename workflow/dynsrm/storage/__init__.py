@@ -1,0 +1,1 @@
+"""Files on disk: written whole, read back, and traced to the code that they import."""

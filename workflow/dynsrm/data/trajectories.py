@@ -1,7 +1,9 @@
 """Trajectories of any lengths, held end to end."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,8 @@ class Trajectories:
     dependence: str = ""
     # A number for each trajectory. Those that share one are one unit of independence.
     groups: Array | None = None
+    # The user's label for each of those numbers, by which data from two sources share groups.
+    group_labels: tuple[str, ...] = ()
     # What was left out or mended on the way here, in sentences for the report.
     remarks: tuple[str, ...] = ()
     # Each row's (position in `sources`, number). A source reads like "log.csv, line".
@@ -52,13 +56,15 @@ class Trajectories:
         )
 
     def followed_by(self, *others: "Trajectories") -> "Trajectories":
+        """End to end, with the first one's signals. Groups that share a label become one."""
         if not others:
             return self
-        fields = zip(
-            *((part.states, part.inputs, part.lengths) for part in (self, *others)), strict=True
-        )
+        parts = (self, *others)
+        fields = zip(*((part.states, part.inputs, part.lengths) for part in parts), strict=True)
         states, inputs, lengths = map(np.concatenate, fields)
-        return Trajectories(states, inputs, lengths, self.signals)
+        remarks = tuple(dict.fromkeys(remark for part in parts for remark in part.remarks))
+        joined = Trajectories(states, inputs, lengths, self.signals, remarks=remarks)
+        return replace(joined, **_joined_groups(parts), **_joined_places(parts))
 
     def ordered_as(self, signals: Signals, what: str) -> "Trajectories":
         """With the columns in the order of `signals`, where they have the same names."""
@@ -163,6 +169,31 @@ class Trajectories:
             groups=None if self.groups is None else self.groups[owners],
             places=None if self.places is None else self.places[rows],
         )
+
+
+def _joined_groups(parts: Sequence[Trajectories]) -> dict[str, Any]:
+    """Groups without labels, and trajectories without a group, stay apart from all others."""
+    if all(part.groups is None for part in parts):
+        return {}
+    codes: dict[str, int] = {}
+    groups = []
+    for part in parts:
+        own = np.arange(len(part)) if part.groups is None else part.groups
+        unlabelled = range(len(codes), len(codes) + own.max(initial=-1) + 1)
+        labels = part.group_labels or [f"unlabelled {code}" for code in unlabelled]
+        groups.append(np.array([codes.setdefault(x, len(codes)) for x in labels], int)[own])
+    return {"groups": np.concatenate(groups), "group_labels": tuple(codes)}
+
+
+def _joined_places(parts: Sequence[Trajectories]) -> dict[str, Any]:
+    places: list[Array] = []
+    sources: list[str] = []
+    for part in parts:
+        if part.places is None:
+            return {}
+        places.append(part.places + np.array([len(sources), 0], part.places.dtype))
+        sources += part.sources
+    return {"places": np.concatenate(places), "sources": tuple(sources)}
 
 
 def as_slice(rows: Array) -> Array | slice:

@@ -103,7 +103,7 @@ def decimal_mark(cells: list[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def labels(table: Table, index: int) -> tuple[Array, Array]:
+def labels(table: Table, index: int) -> tuple[Array, tuple[str, ...]]:
     """For each row a code, in order of first appearance; and each code's label."""
     column = table.columns[index]
     codes, found = pd.factorize(
@@ -111,7 +111,7 @@ def labels(table: Table, index: int) -> tuple[Array, Array]:
     )
     if (codes < 0).any():
         raise table.fault(
-            int(codes.argmin()), index, "the cell is empty. Name every row's trajectory."
+            int(codes.argmin()), index, "the cell is empty. Give every row its label."
         )
     if column.dtype.kind not in "fiu":
         words = pd.to_numeric(pd.Series(found), errors="coerce").isna().to_numpy()
@@ -119,4 +119,5 @@ def labels(table: Table, index: int) -> tuple[Array, Array]:
             row = int(words[codes].argmax())
             problem = f'"{column[row]:.40}" stands alone among numbered trajectories. Correct it.'
             raise table.fault(row, index, problem)
-    return codes, np.asarray(found)
+    # One file may hold 7 where another holds 7.0.
+    return codes, tuple(str(label).removesuffix(".0") for label in found)

@@ -35,6 +35,9 @@ class Reading(Settings):
     """The signals that drive them."""
     trajectory: Column | None = None
     """The column that names each trajectory."""
+    group: Column | None = None
+    """The column of subjects, days or rigs. Trajectories that share a label, in any of the files,
+    are one unit of independence."""
     time: Column | None = None
     """The time column, which is then checked."""
     rows: tuple[Index, Index] | None = None
@@ -67,5 +70,11 @@ class Reading(Settings):
     @property
     def names(self) -> list[str]:
         """The columns that are asked for by name."""
-        columns = (*(self.states or ()), *(self.inputs or ()), self.time, self.trajectory)
+        columns = (
+            *(self.states or ()),
+            *(self.inputs or ()),
+            self.time,
+            self.trajectory,
+            self.group,
+        )
         return [column for column in columns if isinstance(column, str)]

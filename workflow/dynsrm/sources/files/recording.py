@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import PERIOD_TOLERANCE, SECONDS, Signals, split_unit
@@ -36,7 +37,9 @@ def recording(table: Table, reading: Reading) -> Recording:
             f"{table.path}: choose `states` among its columns: {', '.join(table.headings[:30])}."
         )
     wanted = {key: list(given(key) or ()) for key in ("states", "inputs")}
-    wanted |= {key: [given(key)] for key in ("time", "trajectory") if given(key) is not None}
+    wanted |= {
+        key: [given(key)] for key in ("time", "trajectory", "group") if given(key) is not None
+    }
     found = {
         key: [table.find(column, key) for column in columns] for key, columns in wanted.items()
     }
@@ -47,9 +50,11 @@ def recording(table: Table, reading: Reading) -> Recording:
         ]
     names = _names(table, wanted, found)
 
-    rows, owner = _grouped(table, found.get("trajectory"))
+    # Runs are often numbered afresh for each subject, so the two labels together name a run.
+    labelled = [index for key in ("group", "trajectory") for index in found.get(key, ())]
+    rows, owner = _grouped(table, labelled)
     measured = found["states"] + found["inputs"]
-    order = rows if "trajectory" in found else slice(None)
+    order = rows if labelled else slice(None)
     columns = [_signal(table, index, reading)[order] for index in measured]
     count = len(found["states"])
     states = np.column_stack(columns[:count])
@@ -82,7 +87,13 @@ def recording(table: Table, reading: Reading) -> Recording:
         columns={key: names[found[key][0]] for key in ("time", "trajectory") if key in found},
     )
     lengths = np.diff(np.searchsorted(owner, np.arange(owner[-1] + 2)))
-    return Recording(Trajectories(states, inputs, lengths, signals), rows)
+    # A gap has the place of the row after it.
+    places, sources = table.places(np.where(rows < 0, np.roll(rows, -1), rows))
+    data = Trajectories(states, inputs, lengths, signals, places=places, sources=sources)
+    for column in found.get("group", ()):
+        codes, labels = cells.labels(table, column)
+        data = replace(data, groups=codes[rows[data.starts]], group_labels=labels)
+    return Recording(data, rows)
 
 
 def _signal(table: Table, index: int, reading: Reading) -> Array:
@@ -100,6 +111,8 @@ def _names(
     names: dict[int, str] = {}
     for key, indices in found.items():
         for column, index in zip(wanted[key], indices, strict=True):
+            if key == "group" and index in found.get("trajectory", ()):
+                continue
             if index in names:
                 raise InputError(
                     f'{table.path}: the column "{table.headings[index]}" is listed twice, the '
@@ -115,14 +128,15 @@ def _names(
     return names
 
 
-def _grouped(table: Table, label_column: list[int] | None) -> tuple[Array, Array]:
+def _grouped(table: Table, label_columns: list[int]) -> tuple[Array, Array]:
     """The table's rows, trajectory by trajectory, and the trajectory of each."""
     lengths = [len(table)] if table.lengths is None else table.lengths
     owner = np.repeat(np.arange(len(lengths)), lengths)
-    if not label_column:
+    if not label_columns:
         return np.arange(len(table)), owner
-    codes, found = cells.labels(table, label_column[0])
-    owner = np.unique(owner * len(found) + codes, return_inverse=True)[1]
+    for column in label_columns:
+        codes, found = cells.labels(table, column)
+        owner = pd.factorize(owner * len(found) + codes)[0]
     rows = np.argsort(owner, kind="stable")
     return rows, owner[rows]
 
@@ -148,6 +162,12 @@ def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectorie
         update={"period": period and float(f"{period * every:.9g}"), "every": every}
     )
     lengths = np.bincount(data.owner[kept], minlength=len(data))
+    places = None if data.places is None else data.places[kept]
     return replace(
-        data, states=data.states[kept], inputs=inputs, lengths=lengths, signals=signals
+        data,
+        states=data.states[kept],
+        inputs=inputs,
+        lengths=lengths,
+        signals=signals,
+        places=places,
     ), kept

@@ -70,6 +70,20 @@ class Table:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
         return f"row {self.first_row + row}{line}"
 
+    def places(self, rows: Array) -> tuple[Array, tuple[str, ...]]:
+        """The `places` and `sources` of trajectories that are made of these rows."""
+        places = np.zeros((len(rows), 2), np.int32)
+        if self.lines is not None:
+            places[:, 1] = self.lines[rows]
+            return places, (f"{self.path.name}, line",)
+        if self.lengths is None or len(self.lengths) == 1:
+            places[:, 1] = self.first_row + rows
+            return places, (f"{self.path.name}, row",)
+        ends = np.cumsum(self.lengths)
+        places[:, 0] = np.searchsorted(ends, rows, side="right")
+        places[:, 1] = self.first_row + rows - (ends - self.lengths)[places[:, 0]]
+        return places, tuple(f"{self.path.name}, trajectory {i}, row" for i in range(len(ends)))
+
     def fault(self, row: int, column: int, problem: str) -> InputError:
         return InputError(
             f'{self.path}, {self.row(row)}, column "{self.headings[column]}": {problem}'

@@ -1,26 +1,20 @@
 """dynsrm's default hierarchy against other tools, on the same training data.
 
-Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [recordings] [records]
-       [--data FOLDER] [--only NAME ...] [--seeds N] [--effort EFFORT]
+Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [--seeds N]
 """
 
 import argparse
-import tempfile
 from itertools import product
-from pathlib import Path
 
 import flows
 import numpy as np
-import pandas as pd
 import rivals
 import short_records
-import yaml
-from measure import ROOT, SNAKEMAKE, command, timed
+from measure import timed
 from scipy.stats import gmean
+from scoreboard_problem import Problem, Recording
 
 import dynsrm
-from dynsrm.config.experiment import read_yaml
-from dynsrm.data.trajectory_file import read_trajectories
 from dynsrm.sources.systems import SYSTEMS
 
 BUILT_IN = [system for name, system in SYSTEMS.items() if name != "glm"]
@@ -106,7 +100,7 @@ def short(options) -> None:
             given = dict(zip(("states", "inputs"), test, strict=True))
             result, seconds = timed(lambda: dynsrm.identify(*train, test_data=given, warmup=40))
             row = result.summary.query("selected").iloc[0]
-            errors, line = _narx_peers(train, test, False, 40)
+            errors, line = _narx_peers(train, test, 40)
             gains.append(min(errors) / row["test_rollout_rmse"])
             print(
                 f"{make.__name__}, seed {seed}: {row['test_rollout_rmse']:.3g} ({row['family']}, {seconds:.0f} s){line}",
@@ -117,73 +111,19 @@ def short(options) -> None:
         )
 
 
-def _narx_peers(train, test, feedthrough: bool, warmup: int) -> tuple[list[float], str]:
-    errors, line = [], ""
+def _narx_peers(train, test, warmup: int) -> tuple[list[float], str]:
+    errors, line, problem = [], "", Problem([], {"": [Recording.of(*test)]}, warmup)
     for name, fit in rivals.NARX_PEERS.items():
-        peer, seconds = timed(lambda: fit(*train, feedthrough))
-        errors.append(peer(*test, warmup))
+        peer, seconds = timed(lambda: fit(*train, feedthrough=False))
+        errors.append(problem.score(peer)[""])
         line += f"; {name} {errors[-1]:.4g} ({seconds:.0f} s)"
     return errors, line
-
-
-def _run(name: str, data: Path, folder: Path, **changes) -> tuple[dict, pd.DataFrame, float]:
-    experiment = read_yaml(ROOT / "benchmarks" / "recordings.yaml")["experiments"][name] | changes
-    experiment["data"] = experiment["data"] | {
-        "file": str(data.absolute() / experiment["data"]["file"])
-    }
-    # The two Silverbox experiments share a folder, and so their fits.
-    short_name = name.split("_")[0]
-    (folder / "my.yaml").write_text(yaml.safe_dump({"experiments": {short_name: experiment}}))
-    seconds, _ = command([*SNAKEMAKE, "--configfile", "my.yaml"], folder)
-    return experiment, pd.read_csv(folder / "results" / short_name / "summary.csv"), seconds
-
-
-def recordings(options) -> None:
-    """Each public recording through the workflow, at the default effort."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name in (
-            options.only or read_yaml(ROOT / "benchmarks" / "recordings.yaml")["experiments"]
-        ):
-            experiment, summary, seconds = _run(name, options.data, Path(folder))
-            row, linear = summary.query("selected").iloc[0], summary.query("family == 'linear'")
-            line = (
-                f"{name}: {row['test_rollout_rmse']:.4g} ({row['class']}, {seconds:.0f} s); the best-ranked linear "
-                f"{linear['test_rollout_rmse'][linear['validation_error'].idxmin()]:.4g}, the best linear {linear['test_rollout_rmse'].min():.4g}"
-            )
-            if "inputs" in experiment["data"]:
-                data = Path(folder, "results", name.split("_")[0], "data")
-                parts = (read_trajectories(data / f"{part}.nc") for part in ("train", "test"))
-                train, test = ((part.states, part.inputs) for part in parts)
-                line += _narx_peers(
-                    train, test, experiment.get("feedthrough", False), experiment["warmup"]
-                )[1]
-            print(line, flush=True)
-
-
-def records(options) -> None:
-    """The three benchmarks with published records, over several seeds."""
-    with tempfile.TemporaryDirectory() as folder:
-        names = ("cascaded_tanks", "silverbox_multisine", "silverbox_arrow", "wiener_hammerstein")
-        for name in options.only or names:
-            for seed in range(options.seeds):
-                _, summary, seconds = _run(
-                    name, options.data, Path(folder), effort=options.effort, seed=seed
-                )
-                row = summary.query("selected").iloc[0]
-                print(
-                    f"{name}, seed {seed}: {row['test_rollout_rmse']:.4g} ({row['class']}, {seconds:.0f} s)",
-                    flush=True,
-                )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--data", type=Path, help="the folder of public recordings")
-    parser.add_argument("--only", nargs="+", help="experiments of recordings.yaml")
-    parser.add_argument("--effort", default="default")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    real = ["recordings", "records"] if options.data else []
-    for part in options.parts or ["clean", "noisy", "equations", "short", *real]:
+    for part in options.parts or ["clean", "noisy", "equations", "short"]:
         globals()[part](options)

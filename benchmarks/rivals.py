@@ -2,9 +2,11 @@
 
 import warnings
 from itertools import product
+from math import comb
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scoreboard_problem import from_rest
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
@@ -17,6 +19,7 @@ from dynsrm.sources.systems.integration import runge_kutta
 
 warnings.simplefilter("ignore")
 GP_SAMPLES = 700
+NARX_LAGS, NARX_CANDIDATES = 10, 700
 
 
 def _regressor(fit):
@@ -109,7 +112,7 @@ def free_run_rmse(step, states, warmup: int) -> float:
 def _tuned_narx(fit, run, grid, outputs, inputs, feedthrough: bool):
     """The settings of `grid` with the best validation free run, refitted to all the data.
 
-    Returns a function from a test record's outputs, inputs and warm-up to its free-run RMSE.
+    Returns a function from a test record's first outputs and all its inputs to its free run.
     """
     y_scaler, u_scaler = StandardScaler().fit(outputs), StandardScaler().fit(inputs)
 
@@ -122,12 +125,19 @@ def _tuned_narx(fit, run, grid, outputs, inputs, feedthrough: bool):
 
     y, u = standard(outputs, inputs)
     split = len(y) - min(len(y) // 4, 3000)
+    first = split - NARX_LAGS
     best = min(
         grid,
-        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[split - 10 :], u[split - 10 :], 10),
+        key=lambda s: rmse(fit(y[:split], u[:split], *s), y[first:], u[first:], NARX_LAGS),
     )
     model = fit(y, u, *best)
-    return lambda y, u, warmup: rmse(model, *standard(y, u), warmup) * y_scaler.scale_[0]
+
+    def simulate(start, inputs):
+        y, u = standard(np.pad(start, ((0, len(inputs) - len(start)), (0, 0))), inputs)
+        rest = run(model, y, u, len(start))
+        return np.vstack([start, y_scaler.mean_ + y_scaler.scale_ * rest])
+
+    return from_rest(simulate, NARX_LAGS)
 
 
 def narx(outputs, inputs, feedthrough: bool):
@@ -140,7 +150,7 @@ def narx(outputs, inputs, feedthrough: bool):
         basis = Polynomial(degree=degree)
         model = FROLS(
             ylag=lags,
-            xlag=lags,
+            xlag=lags if u.shape[1] == 1 else [list(range(1, lags + 1))] * u.shape[1],
             order_selection=False,
             n_terms=terms,
             estimator=LeastSquares(),
@@ -163,6 +173,8 @@ def narx(outputs, inputs, feedthrough: bool):
         (4, 3, 15),
         (4, 3, 40),
     ]
+    signals = 1 + inputs.shape[1]
+    grid = [s for s in grid if comb(s[0] * signals + s[1], s[1]) <= NARX_CANDIDATES]
     return _tuned_narx(fit, run, grid, outputs, inputs, feedthrough)
 
 

@@ -27,21 +27,26 @@ class _Call(Study):
     dt: Positive | None = None
 
 
-def identify(states: Any, inputs: Any = None, *, test_data: Any = None, **settings: Any) -> Result:
+def identify(
+    states: Any, inputs: Any = None, *, groups: Any = None, test_data: Any = None, **settings: Any
+) -> Result:
     """Train a hierarchy of classes, select one, and certify it.
 
     `states` is (trajectories, time, n), one (time, n) trajectory, or a list of those; `inputs`
-    matches it. `test_data` is such states too, or a mapping with `states` and `inputs`. The other
-    keywords are an experiment's settings, and `independent` and `dt` from its `data`.
+    matches it. `groups` has a label for each trajectory, such as its subject or day. `test_data` is
+    such states too, or a mapping with `states`, `inputs` and `groups`. The other keywords
+    are an experiment's settings, and `independent` and `dt` from its `data`.
     """
     call = parse(_Call, settings)
     origin = Origin(declared=call.independent)
     preparation = call.preparation(own_test_data=test_data is not None)
-    train, test = prepare_data(from_arrays(states, inputs, call.dt), preparation, origin)
+    train, test = prepare_data(from_arrays(states, inputs, call.dt, groups), preparation, origin)
     if test_data is not None:
         given = test_data if isinstance(test_data, Mapping) else {"states": test_data}
-        if "states" not in given or set(given) - {"states", "inputs"}:
-            raise InputError("`test_data` takes the keys `states` and `inputs`, and no others.")
+        if "states" not in given or set(given) - {"states", "inputs", "groups"}:
+            raise InputError(
+                "`test_data` takes the keys `states`, `inputs` and `groups`, and no others."
+            )
         test = prepare_test_data(from_arrays(**given), train, preparation, origin)
     return _identify_prepared(train, test, call, origin)
 

@@ -6,7 +6,7 @@ from dynsrm.certification.conditions import why_unbounded
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.config.study import Study
 from dynsrm.data.origin import Origin
-from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.trajectories import Trajectories, why_altered
 from dynsrm.learn.learning import Learned
 from dynsrm.learn.penalties import Complexity, monte_carlo_failure
 
@@ -30,6 +30,10 @@ def uniform_claim(
     # Once their ends are set aside, trajectories are not drawn as new ones are.
     if not (train.independent or (origin.independent and (train.lengths == origin.rows).all())):
         return Withheld(kind=KIND, reason=f"It needs independent trajectories. {train.dependence}")
+    if train.unit_count < len(train):
+        return Withheld(kind=KIND, reason="It needs one trajectory in each group.")
+    if reason := why_altered(train):
+        return Withheld(kind=KIND, reason=reason)
     if (complexity := Complexity.of(model, train, study)) is None:
         return Withheld(kind=KIND, reason=f"The {model_class.family} family has no penalty.")
     assert study.state_bound is not None and train_error is not None

@@ -24,14 +24,16 @@ MOST_ROWS = 20_000
 def looks_cut(data: Trajectories, few: int = 0) -> bool:
     """Whether trajectories continue one another, in the order given or in any other.
 
+    A group begins with its first trajectory and ends with its last, whatever happens between.
     The last `few` are also tested on their own, with all the others' starts to compare with.
     """
-    if len(data) < 3:
+    if data.unit_count < 3:
         return False
     n = data.states.shape[1]
     scaling = Scaling.of(data)
     centre, spread = scaling.centre[:n], scaling.spread[:n]
-    last = data.starts + data.lengths - 1
+    first = data.starts[np.unique(data.units, return_index=True)[1]]
+    last = (data.starts + data.lengths - 1)[::-1][np.unique(data.units[::-1], return_index=True)[1]]
     lags = min(max(int(np.median(data.age[last])) - 1, 1), 3 if n <= 30 else 1)
 
     def standard(rows: Array) -> Array:
@@ -49,7 +51,7 @@ def looks_cut(data: Trajectories, few: int = 0) -> bool:
     inner = np.flatnonzero(data.age >= lags)
     inner = inner[:: 1 + len(inner) // MOST_ROWS]
     headings = past(last) @ np.linalg.lstsq(past(inner - 1), standard(inner))[0]
-    starts, ends = standard(data.starts), standard(last)
+    starts, ends = standard(first), standard(last)
     step = float(np.quantile(np.linalg.norm(standard(inner) - standard(inner - 1), axis=1), 0.9))
     precision = max(float(np.linalg.norm(resolution(data) / spread)), 1e-7)
     return (

@@ -16,6 +16,9 @@ CANDIDATES = 8
 SPARE_BITS = 12
 FINE_BITS = 10
 
+# (a, b, offset): trajectory b repeats a's rows from `offset`, until either ends.
+Overlap = tuple[int, int, int]
+
 
 def resolution(data: Trajectories) -> Array:
     """The least difference between two readings of each state, or 0 for a constant one."""
@@ -107,9 +110,9 @@ def stitch(data: Trajectories, overlaps: list[tuple[int, int, int]]) -> Trajecto
     for a, b, offset in overlaps:
         neighbours[a].append((b, offset))
         neighbours[b].append((a, -offset))
-    places, lengths, total = np.full(len(data), -1), [], 0
+    firsts, roots, lengths, total = np.full(len(data), -1), [], [], 0
     for root in range(len(data)):
-        if places[root] >= 0:
+        if firsts[root] >= 0:
             continue
         offsets, queue = {root: 0}, [root]
         for window in queue:
@@ -118,11 +121,12 @@ def stitch(data: Trajectories, overlaps: list[tuple[int, int, int]]) -> Trajecto
                     offsets[other] = offsets[window] + offset
                     queue.append(other)
         begins = np.array(list(offsets.values())) - min(offsets.values())
-        places[queue] = total + begins
+        firsts[queue] = total + begins
+        roots.append(root)
         lengths.append(int((begins + data.lengths[queue]).max()))
         total += lengths[-1]
 
-    rows = places[data.owner] + data.time
+    rows = firsts[data.owner] + data.time
     states, inputs = (np.full((total, v.shape[1]), np.nan) for v in (data.states, data.inputs))
     acting = complete(data.inputs)
     states[rows], inputs[rows[acting]] = data.states, data.inputs[acting]
@@ -132,4 +136,11 @@ def stitch(data: Trajectories, overlaps: list[tuple[int, int, int]]) -> Trajecto
             f"Trajectories {a} and {b} share rows, and they are not windows of one recording. "
             "Give each recording once, whole."
         )
-    return Trajectories(states, inputs, np.array(lengths), data.signals)
+    places = None
+    if data.places is not None:
+        places = np.zeros((total, 2), data.places.dtype)
+        places[rows] = data.places
+    groups = None if data.groups is None else data.groups[roots]
+    return replace(
+        data, states=states, inputs=inputs, lengths=np.array(lengths), groups=groups, places=places
+    )

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.data.dependence import looks_cut
+from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
-from dynsrm.data.overlaps import find_overlaps, mostly_copied, stitch
+from dynsrm.data.overlaps import Overlap, find_overlaps, mostly_copied, stitch
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -66,7 +67,9 @@ def prepare_test_data(
             "must be new to the model."
         )
     test = _judged(test, origin, enough)
-    few = len(test) if len(test) < FEWEST_INDEPENDENT else 0
+    if reason := why_not_new(test, train, origin.declared):
+        return replace(test, independent=False, dependence=reason)
+    few = test.unit_count if test.unit_count < FEWEST_INDEPENDENT else 0
     if test.independent and origin.declared == "auto" and looks_cut(both, few):
         return replace(test, independent=False, dependence=CUT)
     return test
@@ -75,22 +78,35 @@ def prepare_test_data(
 def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
     """`data` with the verdict on its independence, and with overlapping windows joined."""
     overlaps = [] if origin.simulated else find_overlaps(data)
-    if overlaps and origin.declared is True:
-        raise InputError(
-            f"Trajectories {overlaps[0][0]} and {overlaps[0][1]} share rows, so they are not "
-            "independent. Remove `independent: true`, or the repeated rows."
-        )
     if overlaps:
-        data, reason = stitch(data, overlaps), "These overlap or repeat, and have been joined."
-    elif len(data) == 1:
-        reason = "This is one recording."
+        _require_joinable(data, overlaps, origin)
+        data = stitch(data, overlaps)
+    grouped = data.groups is not None
+    if overlaps and not grouped:
+        reason = "These overlap or repeat, and have been joined."
+    elif data.unit_count == 1:
+        reason = "This is one recording." if len(data) == 1 else "These are all of one group."
     elif origin.declared != "auto":
         reason = "" if origin.declared else "These are declared dependent."
-    elif not enough:
+    elif not (enough or grouped):
         reason = FEW
     else:
         reason = CUT if not origin.simulated and looks_cut(data) else ""
     return replace(data, independent=not reason, dependence=reason)
+
+
+def _require_joinable(data: Trajectories, overlaps: list[Overlap], origin: Origin) -> None:
+    for a, b, _ in overlaps:
+        if data.groups is None and origin.declared is True:
+            raise InputError(
+                f"Trajectories {a} and {b} share rows, so they are not independent. Remove "
+                "`independent: true`, or the repeated rows."
+            )
+        if data.groups is not None and data.groups[a] != data.groups[b]:
+            raise InputError(
+                f"Trajectories {a} and {b} share rows, but are in different groups. Give them "
+                "one label, or remove the repeated rows."
+            )
 
 
 def _check(data: Trajectories, state_bound: float | None, key: str) -> None:

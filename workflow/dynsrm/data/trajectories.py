@@ -33,6 +33,8 @@ class Trajectories:
     group_labels: tuple[str, ...] = ()
     # What was left out or mended on the way here, in sentences for the report.
     remarks: tuple[str, ...] = ()
+    # How many rows had a glitch taken out. What rests on untouched data needs this to be 0.
+    glitches: int = 0
     # Each row's (position in `sources`, number). A source reads like "log.csv, line".
     places: Array | None = None
     sources: tuple[str, ...] = ()
@@ -111,6 +113,18 @@ class Trajectories:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @cached_property
+    def units(self) -> Array:
+        """Each trajectory's unit of independence, numbered from 0 in order of appearance."""
+        if self.groups is None:
+            return np.arange(len(self))
+        _, firsts, codes = np.unique(self.groups, return_index=True, return_inverse=True)
+        return np.argsort(np.argsort(firsts))[codes]
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max(initial=-1)) + 1
+
+    @cached_property
     def time(self) -> Array:
         """Each row's position in its trajectory."""
         return np.arange(len(self.states)) - self.starts[self.owner]
@@ -169,6 +183,16 @@ class Trajectories:
             groups=None if self.groups is None else self.groups[owners],
             places=None if self.places is None else self.places[rows],
         )
+
+
+def why_altered(train: Trajectories) -> str | None:
+    """Why a claim that rests on the training data as they were drawn cannot be made."""
+    if not train.glitches:
+        return None
+    return (
+        f"It needs the training data as they were measured, and {train.glitches:,} of their rows "
+        "had a glitch taken out. Correct those rows, or set `glitches: keep` if they are real."
+    )
 
 
 def _joined_groups(parts: Sequence[Trajectories]) -> dict[str, Any]:

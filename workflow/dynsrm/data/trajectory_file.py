@@ -36,7 +36,9 @@ def write_trajectories(data: Trajectories, path: Path | str) -> None:
         "signals": data.signals.model_dump(),
         "independent": data.independent,
         "dependence": data.dependence,
+        "group_labels": data.group_labels,
         "remarks": data.remarks,
+        "glitches": data.glitches,
     }
     arrays = {
         "length": (("trajectory",), data.lengths),
@@ -61,5 +63,7 @@ def read_trajectories(path: Path | str) -> Trajectories:
         independent=description["independent"],
         dependence=description["dependence"],
         groups=arrays["group"].astype(int) if "group" in arrays else None,
+        group_labels=tuple(description.get("group_labels", ())),
         remarks=tuple(description.get("remarks", ())),
+        glitches=description.get("glitches", 0),
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.groups import with_groups
 from dynsrm.data.signals import Signals, numbered, positions
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -77,7 +78,9 @@ def with_rows(values: Array, rows: int) -> Array:
     return np.concatenate([values, padding], axis=-2)
 
 
-def join(states: Sequence[Array], inputs: Sequence[Array], signals: Signals) -> Trajectories:
+def join(
+    states: Sequence[Array], inputs: Sequence[Array], signals: Signals, groups: Any = None
+) -> Trajectories:
     """From a (..., time, ·) array of states and of inputs for each trajectory or batch of them."""
     lengths = [np.full(np.prod(s.shape[:-2], dtype=int), s.shape[-2]) for s in states]
 
@@ -85,10 +88,13 @@ def join(states: Sequence[Array], inputs: Sequence[Array], signals: Signals) -> 
         flat = [part.reshape(np.prod(part.shape[:-1]), part.shape[-1]) for part in parts]
         return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
-    return Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals).trimmed()
+    data = Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals)
+    return (data if groups is None else with_groups(data, groups)).trimmed()
 
 
-def from_arrays(states: Any, inputs: Any = None, period: float | None = None) -> Trajectories:
+def from_arrays(
+    states: Any, inputs: Any = None, period: float | None = None, groups: Any = None
+) -> Trajectories:
     """From (trajectories, time, n), (time, n) or (time,) arrays, or a list of such arrays."""
     several = _is_several(states)
     parts = _parts(states, "states", several)
@@ -112,7 +118,8 @@ def from_arrays(states: Any, inputs: Any = None, period: float | None = None) ->
             raise InputError(f"The `{name}` differ in their number of signals. Time comes first.")
     signals = numbered(parts[0].shape[-1], acting[0].shape[-1], period)
     names = {"states": _columns(states, several), "inputs": _columns(inputs, several)}
-    return join(parts, acting, signals.model_copy(update={k: v for k, v in names.items() if v}))
+    signals = signals.model_copy(update={k: v for k, v in names.items() if v})
+    return join(parts, acting, signals, groups)
 
 
 def _is_several(given: Any) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from dynsrm.config.study import Study
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import why_altered
 from dynsrm.families.glm.regression import Regression, link
 from dynsrm.families.glm.rowwise_newton import solve_least_squares
 
@@ -27,6 +28,8 @@ def why_not_glm(
         return None if len(samples.rows) > 1 else "Θ is not identified: there is one transition."
     if not study.assume_glm:
         return "It needs `assume_glm: true`: that x⁺ = σ(Θx) + noise holds, measured exactly."
+    if reason := why_altered(samples.data):
+        return reason
     if np.count_nonzero(samples.data.age[samples.rows] > samples.lags.history) < FEWEST_TESTED:
         return f"Testing `assume_glm` takes at least {FEWEST_TESTED} pairs of consecutive steps."
     return _refutation(samples, regression)

@@ -1,9 +1,12 @@
 """Small sets of data, and a small class of each family."""
 
+from pathlib import Path
+
 import numpy as np
 
 from dynsrm.sources.systems import SYSTEMS
 
+TANK = Path(__file__).parents[1] / "examples" / "tank.csv"
 LINEAR = [{"family": "linear"}]
 CLASSES = {
     "linear": {"history": 2},
@@ -34,3 +37,9 @@ def driven(trajectories=20, steps=12, seed=0):
 
 def recording(name, steps, **settings):
     return SYSTEMS[name](trajectories=1, steps=steps, **settings).load(0, "").states
+
+
+def tank():
+    """The levels and the pump's voltages of the tutorial's 60 trials."""
+    table = np.loadtxt(TANK, delimiter=",", skiprows=1).reshape(60, 25, 4)
+    return table[..., 3:].copy(), table[..., 2:3].copy()

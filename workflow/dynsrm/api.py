@@ -7,7 +7,7 @@ from dynsrm.certification.certificate import certify
 from dynsrm.certification.scoring import score_classes
 from dynsrm.config.experiment import Experiment
 from dynsrm.config.study import Study
-from dynsrm.data.origin import Independence, Origin, Source
+from dynsrm.data.origin import GlitchPolicy, Independence, Origin, Source
 from dynsrm.data.preparation import prepare_data, prepare_test_data
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
@@ -24,6 +24,7 @@ class _Call(Study):
     """A study, with the keys of `data` that apply to arrays."""
 
     independent: Independence = "auto"
+    glitches: GlitchPolicy = "remove"
     dt: Positive | None = None
 
 
@@ -35,10 +36,10 @@ def identify(
     `states` is (trajectories, time, n), one (time, n) trajectory, or a list of those; `inputs`
     matches it. `groups` has a label for each trajectory, such as its subject or day. `test_data` is
     such states too, or a mapping with `states`, `inputs` and `groups`. The other keywords
-    are an experiment's settings, and `independent` and `dt` from its `data`.
+    are an experiment's settings, and `independent`, `glitches` and `dt` from its `data`.
     """
     call = parse(_Call, settings)
-    origin = Origin(declared=call.independent)
+    origin = Origin(declared=call.independent, glitches=call.glitches)
     preparation = call.preparation(own_test_data=test_data is not None)
     train, test = prepare_data(from_arrays(states, inputs, call.dt, groups), preparation, origin)
     if test_data is not None:

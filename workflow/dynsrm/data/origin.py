@@ -10,6 +10,7 @@ from dynsrm.settings import Record, Settings
 MOST_VALUES = 500_000_000
 
 Independence = Literal["auto", True, False]
+GlitchPolicy = Literal["remove", "keep"]
 
 
 class Truth(Record):
@@ -24,6 +25,7 @@ class Origin(Record):
     """What is known of trajectories before looking at them."""
 
     declared: Independence = "auto"
+    glitches: GlitchPolicy = "remove"
     simulated: bool = False
     # Of each simulated trajectory.
     rows: int | None = None
@@ -37,6 +39,10 @@ class Origin(Record):
     def independent(self) -> bool:
         """Whether the trajectories are independent by construction, however few they are."""
         return self.simulated and self.declared is not False
+
+    @property
+    def may_have_glitches(self) -> bool:
+        return self.glitches == "remove" and not self.simulated
 
     def with_test(self, test: "Origin | None") -> "Origin":
         return self.model_copy(
@@ -57,6 +63,8 @@ class Source(Settings):
 
     independent: Independence = "auto"
     """Whether the trajectories are [separate trials](claims.md#independence)."""
+    glitches: GlitchPolicy = "remove"
+    """Whether to take [glitches](files.md#glitches) out of measured training data."""
 
     @abstractmethod
     def load(self, seed: int, purpose: str) -> Trajectories:
@@ -83,4 +91,4 @@ class Source(Settings):
         return None
 
     def origin(self, seed: int) -> Origin:
-        return Origin(declared=self.independent)
+        return Origin(declared=self.independent, glitches=self.glitches)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.data.dependence import looks_cut
+from dynsrm.data.glitches import with_glitches_named, without_glitches
 from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
 from dynsrm.data.overlaps import Overlap, find_overlaps, mostly_copied, stitch
@@ -36,6 +37,9 @@ def prepare_data(
             "or to test on. Change it, or give more data. If the trajectories are separate "
             "trials, `independent: true` sets whole ones aside."
         )
+    if origin.may_have_glitches:
+        train = without_glitches(train)
+        test = with_glitches_named(test, train)
     return train, test
 
 
@@ -67,6 +71,8 @@ def prepare_test_data(
             "must be new to the model."
         )
     test = _judged(test, origin, enough)
+    if origin.may_have_glitches:
+        test = with_glitches_named(test, train)
     if reason := why_not_new(test, train, origin.declared):
         return replace(test, independent=False, dependence=reason)
     few = test.unit_count if test.unit_count < FEWEST_INDEPENDENT else 0

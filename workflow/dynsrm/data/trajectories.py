@@ -36,14 +36,17 @@ class Trajectories:
     # How many rows had a glitch taken out. What rests on untouched data needs this to be 0.
     glitches: int = 0
     # Each row's (position in `sources`, number). A source reads like "log.csv, line".
+    # With no sources, it is the row's (trajectory, row) in the caller's arrays.
     places: Array | None = None
     sources: tuple[str, ...] = ()
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
-        if self.places is None:
-            return f"trajectory {self.owner[row]}, row {self.time[row]}"
-        source, number = self.places[row]
+        source, number = (
+            (self.owner[row], self.time[row]) if self.places is None else self.places[row]
+        )
+        if self.places is None or not self.sources:
+            return f"trajectory {source}, row {number}"
         return f"{self.sources[source]} {number}"
 
     @classmethod

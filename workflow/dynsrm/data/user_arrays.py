@@ -1,6 +1,7 @@
 """Trajectories from a caller's arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,7 @@ def join(
         return flat[0] if len(flat) == 1 else np.concatenate(flat)
 
     data = Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals)
+    data = replace(data, places=np.stack([data.owner, data.time], axis=1, dtype=np.int32))
     return (data if groups is None else with_groups(data, groups)).trimmed()
 
 

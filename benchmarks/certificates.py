@@ -14,7 +14,7 @@ from scipy.stats import binom
 
 import dynsrm
 from dynsrm.api import identify_source
-from dynsrm.certification.certificate import certify
+from dynsrm.assessment.certificate import certify_learned
 from dynsrm.config.experiment import read_config
 from dynsrm.data.origin import Origin
 from dynsrm.data.preparation import prepare_test_data
@@ -85,7 +85,7 @@ def recertified(result, test):
     """The same learned model, certified on other test data."""
     origin, preparation = Origin(simulated=True), result.study.preparation(True)
     prepared = prepare_test_data(from_arrays(test), result.train, preparation, origin)
-    certified = certify(result.learned, result.train, prepared, result.study, origin)
+    certified = certify_learned(result.learned, result.train, prepared, result.study, origin)
     return certified.model, [claim.model_dump() for claim in certified.certificate.claims]
 
 
@@ -222,7 +222,7 @@ def selection() -> None:
 def cost() -> None:
     result = paper_model(0)
     _, ours = timed(
-        lambda: certify(result.learned, result.train, result.test, result.study, Origin())
+        lambda: certify_learned(result.learned, result.train, result.test, result.study, Origin())
     )
     with tempfile.TemporaryDirectory() as folder:
         whole, _ = command(SNAKEMAKE, folder)

@@ -1,12 +1,13 @@
 """Time and peak memory of every part, each beside a peer or a floor from the same run.
 
-Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [peers] [start] [overhead]
+Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [peers] [steps] [start] [overhead]
 """
 
 import subprocess
 import sys
 import tempfile
 import threading
+import timeit
 import warnings
 from pathlib import Path
 
@@ -19,15 +20,16 @@ from measure import ROOT, SNAKEMAKE, command, timed
 from scipy.io import loadmat, savemat
 
 import dynsrm
+from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.certification.loss_claims import loss_claims
 from dynsrm.certification.tube import tube_claim
-from dynsrm.certification.uniform_claim import uniform_claim
 from dynsrm.config.fit_settings import Training
 from dynsrm.data.origin import Origin
 from dynsrm.data.user_arrays import from_arrays
 from dynsrm.families import parse_class
-from dynsrm.families.glm.system_claims import glm_claims
+from dynsrm.families.base import Evidence
 from dynsrm.learn.training import Task, train_class
+from dynsrm.learn.uniform_claim import uniform_claim
 from dynsrm.sources.registry import parse_source
 
 warnings.simplefilter("ignore")
@@ -199,20 +201,23 @@ def claims() -> None:
         settings = {"classes": [{"family": "glm", "link": "identity"}], "state_bound": 10}
         many, one = (dynsrm.identify(*system(size, 3, rows), **settings) for rows in (6, None))
         origin, validation = Origin(), many.learned.validation
-        vouched = one.study.model_copy(update={"assume_glm": True})
+        vouched = Evidence(one.train, origin, 0.95, True, one.study.classes, [one.model])
+        terms = ClaimSettings(
+            confidence=0.95, loss="euclidean", horizon=5, seed=0, why_unbounded=None
+        )
         with tempfile.TemporaryDirectory() as folder:
             calls = {
                 "uniform": lambda: uniform_claim(many.learned, many.train, many.study, origin),
                 "mean_risk, capped_risk, trajectory_error": lambda: loss_claims(
-                    many.model, validation, many.test, many.study, origin
+                    many.model, validation, many.test, terms
                 ),
-                "rollout_tube": lambda: tube_claim(
-                    many.model, validation, many.test, many.study, origin, 5
-                ),
+                "rollout_tube": lambda: tube_claim(many.model, validation, many.test, terms),
                 "sequential_risk": lambda: loss_claims(
-                    one.model, one.learned.validation, one.test, one.study, origin
+                    one.model, one.learned.validation, one.test, terms
                 ),
-                "tests of assume_glm": lambda: glm_claims(one.model, one.train, vouched, origin),
+                "tests of assume_glm": lambda: one.model.model_class.system_claims(
+                    one.model, vouched
+                ),
                 "figures and report": lambda: many.save(folder),
             }
             for name, call in calls.items():
@@ -254,7 +259,7 @@ def peers() -> None:
 
     x = system(100_000, 4, 6)[0]
     model = dynsrm.identify(x[:200], classes=[{"family": "gaussian_kernel"}], test_share=0).model
-    parameters = model.dynamics.parameters
+    parameters = model.parameters
     ridge = KernelRidge(kernel="rbf", gamma=1).fit(parameters["centres"], parameters["expansion"])
     ridge.dual_coef_ = parameters["expansion"]
     theirs, seconds, megabytes = measured(lambda: ridge.predict(x[:, :-1].reshape(-1, 4)))
@@ -263,6 +268,19 @@ def peers() -> None:
     print(
         f"100,000 predictions: scikit-learn {seconds:.2f} s, {megabytes:.0f} MB; dynsrm {ours:.2f} s, {our_megabytes:.0f} MB: {seconds / ours:.1f}×"
     )
+
+
+def steps() -> None:
+    """One `step` of small models, against one small NumPy product with a concatenation."""
+    matrix, state, row = np.ones((2, 3)), np.ones(2), np.ones(1)
+    floor = min(timeit.repeat(lambda: matrix @ np.concatenate([state, row]), number=20_000))
+    x, u = system(2000, 2, None)
+    small = {name: CLASSES[name] | {"family": name} for name in ("linear", "sparse", "state_space")}
+    for name, settings in (small | {"sparse field": small["sparse"] | {"form": "field"}}).items():
+        model = dynsrm.identify(x, u, classes=settings).model
+        state, row = model.initial_state(x[0, :50], u[0]), u[0, 50]
+        ours = min(timeit.repeat(lambda: model.step(state, row), number=20_000))
+        print(f"one step of {name}: {50 * ours:.1f} µs, {ours / floor:.1f}× the product")
 
 
 def start() -> None:
@@ -302,6 +320,6 @@ def overhead() -> None:
 
 if __name__ == "__main__":
     # Commands come first: a child's peak memory starts at its parent's.
-    parts = ("start", "overhead", "interfaces", "peers", "readers", "claims", "families")
+    parts = ("start", "overhead", "interfaces", "peers", "readers", "claims", "steps", "families")
     for part in sys.argv[1:] or parts:
         globals()[part]()

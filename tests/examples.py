@@ -35,6 +35,19 @@ def driven(trajectories=20, steps=12, seed=0):
     return states + 0.01 * rng.normal(size=states.shape), inputs
 
 
+def derivatives(function, point, step=1e-3):
+    """The Jacobian by central differences of order six."""
+    weights = {1: 45 / 60, 2: -9 / 60, 3: 1 / 60}
+    columns = [
+        sum(
+            w * (function(point + k * nudge) - function(point - k * nudge))
+            for k, w in weights.items()
+        )
+        for nudge in step * np.eye(len(point))
+    ]
+    return np.array(columns).T / step
+
+
 def recording(name, steps, **settings):
     return SYSTEMS[name](trajectories=1, steps=steps, **settings).load(0, "").states
 

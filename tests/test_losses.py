@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from dynsrm.compute.ball import onto_ball
 from dynsrm.losses import Euclidean, Huber, Lp, Squared
-from dynsrm.solvers.ball import onto_ball
 from tests.convex import LOSSES, minimum
 
 

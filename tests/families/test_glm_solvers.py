@@ -4,7 +4,8 @@ import pytest
 from scipy.optimize import least_squares
 
 from dynsrm.families.glm.glmtron import paper_step, solve_glmtron
-from dynsrm.families.glm.regression import Regression, link
+from dynsrm.families.glm.links import link
+from dynsrm.families.glm.regression import Regression
 from dynsrm.families.glm.rowwise_newton import solve_fixed_point, solve_least_squares
 from dynsrm.sources.systems.glm_system import GlmSystem
 

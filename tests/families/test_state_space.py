@@ -3,25 +3,27 @@ import pytest
 from scipy.signal import lfilter
 
 import dynsrm
-from dynsrm.families.state_space.network import Network, Recording
+from dynsrm.data.segments import Segments
+from dynsrm.families.state_space.network import Network, Sensors
 
 
 @pytest.mark.parametrize("cubic", [0, 2])
 def test_the_sensitivities_match_finite_differences(cubic):
     rng = np.random.default_rng(0)
     shapes = [(3, 6), (3, 4), (4, 6), (2, 6), (3, 2), (2, 3)]
-    network = Network(*(0.3 * rng.normal(size=shape) for shape in shapes), cubic)
     limits = np.array([[-np.inf, -np.inf], [np.inf, 0.0]])
+    matrices = (0.3 * rng.normal(size=shape) for shape in shapes)
+    network = Network(*matrices, Sensors(limits, feedthrough=True), cubic)
     measured = np.minimum(rng.normal(size=(20, 2)), limits[1])
-    record = Recording(
-        measured, rng.normal(size=(20, 2)), np.array([0, 12, 20]), limits, True, np.zeros(2)
-    )
+    record = Segments(measured, rng.normal(size=(20, 2)), np.array([12, 8]), np.zeros(2))
     theta = network.theta
     jacobian = np.empty((40, len(theta) + 3))
     network.run(record, jacobian)
     for column, nudge in zip(jacobian.T, 1e-6 * np.eye(len(theta) + 3), strict=True):
         ends = [
-            network.holding(theta + s * nudge[:-3], network.starts + s * nudge[-3:]).run(record)[0]
+            network.with_theta(theta + s * nudge[:-3], network.starts + s * nudge[-3:]).run(record)[
+                0
+            ]
             for s in (1, -1)
         ]
         assert column == pytest.approx((ends[0] - ends[1]) / 2e-6, abs=1e-6)

@@ -11,7 +11,9 @@ def test_a_refit_that_does_much_worse_gives_way_to_the_validated_fit(monkeypatch
 
     def sometimes_poor(self, problem):
         solution = fit(self, problem)
-        return solution.holding(solution.value | {"matrix": next(gains) * solution.value["matrix"]})
+        return solution.with_value(
+            solution.value | {"matrix": next(gains) * solution.value["matrix"]}
+        )
 
     monkeypatch.setattr(Linear, "fit", sometimes_poor)
     poor, sound = (dynsrm.identify(*driven(), classes=[{"family": "linear"}]) for _ in range(2))

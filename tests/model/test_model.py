@@ -2,7 +2,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -14,7 +13,6 @@ from dynsrm.errors import DivergenceWarning, ExtrapolationWarning
 from dynsrm.families import FAMILIES
 from tests.examples import CLASSES, LINEAR, driven
 
-STORED = Path(__file__).parents[1] / "stored"
 STATES, INPUTS = driven()
 
 
@@ -42,21 +40,6 @@ def test_a_prediction_uses_earlier_rows_only(family):
     assert np.nanstd(before - STATES) < (0.7 if family == "glm" else 0.4) * STATES.std()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_jacobians_predict_a_small_change(family):
-    model = fitted(family)
-    lags = model.dynamics.map_lags.history
-    a, b = model.linearize(STATES[0, :lags], INPUTS[0, :lags])
-    rng = np.random.default_rng(0)
-    dx, du = 1e-4 * rng.normal(size=(lags, 1)), 1e-4 * rng.normal(size=(lags, 2))
-    ends = [
-        model.simulate(STATES[0, :lags] + s * dx, INPUTS[0, :lags] + s * du, 1)[-1] for s in (1, -1)
-    ]
-    assert (ends[0] - ends[1]) / 2 == pytest.approx(
-        a @ dx[::-1].ravel() + b @ du[::-1].ravel(), rel=1e-2
-    )
-
-
 def test_a_new_process_runs_saved_models_identically_without_torch_or_snakemake(tmp_path):
     np.savez(tmp_path / "data.npz", start=STATES[:, :3], inputs=INPUTS)
     for family in FAMILIES:
@@ -70,14 +53,6 @@ def test_a_new_process_runs_saved_models_identically_without_torch_or_snakemake(
     subprocess.run([sys.executable, "-c", program, *FAMILIES], cwd=tmp_path, check=True)
     for family, run in np.load(tmp_path / "runs.npz").items():
         assert np.array_equal(run, fitted(family).simulate(STATES[:, :3], INPUTS))
-
-
-@pytest.mark.parametrize("family", sorted(path.stem for path in STORED.glob("*.nc")))
-def test_a_model_of_format_1_still_runs_as_it_did(family):
-    stored, model = np.load(STORED / f"{family}.npz"), dynsrm.load(STORED / f"{family}.nc")
-    assert model.simulate(stored["start"], stored["inputs"]) == pytest.approx(
-        stored["run"], abs=1e-6
-    )
 
 
 def test_a_newer_format_and_other_files_are_refused(tmp_path):
@@ -142,7 +117,7 @@ def test_leaving_the_training_region_and_diverging_are_reported():
 @pytest.mark.parametrize("bound", [None, 9, 0.5])
 def test_a_long_run_agrees_with_single_predictions(family, bound):
     inputs, model = 0.7 * np.random.default_rng(0).normal(size=(6000, 2)), fitted(family)
-    model = replace(model, dynamics=replace(model.dynamics, state_bound=bound))
+    model = replace(model, state_bound=bound)
     run = model.simulate(np.zeros((2, 1)), inputs)
     assert run[2:] == pytest.approx(model.predict(run, inputs)[2:], abs=1e-9)
 
@@ -181,7 +156,7 @@ def test_a_class_that_averages_starts_its_free_run_from_the_running_mean():
     model, inputs = fitted("sparse"), INPUTS[0]
 
     def step(state, time):
-        return model.dynamics.map(np.append(state, inputs[time])[None])[0]
+        return model.step(state, inputs[time])
 
     state = STATES[0, 0]
     for time in (1, 2):

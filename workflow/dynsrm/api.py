@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dynsrm.certification.certificate import certify
-from dynsrm.certification.scoring import score_classes
+from dynsrm.assessment.certificate import certify_learned
+from dynsrm.assessment.scoring import score_classes
 from dynsrm.config.experiment import Experiment
 from dynsrm.config.study import Study
 from dynsrm.data.origin import GlitchPolicy, Independence, Origin, Source
@@ -68,4 +68,6 @@ def _identify_prepared(
     """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
     learned = learn(hierarchy(study, Sizes.of(train)), train, study)
     scores = score_classes(learned, train, test, study)
-    return Result(study, train, test, learned, scores, certify(learned, train, test, study, origin))
+    return Result(
+        study, train, test, learned, scores, certify_learned(learned, train, test, study, origin)
+    )

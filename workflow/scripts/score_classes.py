@@ -1,6 +1,6 @@
 """Measure every class, and the baselines, on the test data."""
 
-from dynsrm.certification.scoring import score_classes
+from dynsrm.assessment.scoring import score_classes
 from dynsrm.config.study import Study
 from dynsrm.data.trajectory_file import read_trajectories
 from dynsrm.pipeline.jobs import job

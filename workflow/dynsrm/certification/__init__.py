@@ -1,1 +1,1 @@
-"""What test data say about a finished model: scores and claims."""
+"""What test data promise about a finished model, whoever made it."""

@@ -1,25 +1,27 @@
-"""What several claims need. Each function gives the reason why it is lacking, or None."""
+"""The settings of a certificate, and what several claims need. A reason says what is lacking."""
 
-from dynsrm.config.study import Study
-from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.losses import AnyLoss
 from dynsrm.model.model import Model
+from dynsrm.settings import Record
 
 
-def why_unbounded(study: Study, origin: Origin) -> str | None:
-    """Why the loss has no known range, if it has none."""
-    if study.state_bound is None:
-        return "It needs `state_bound`, a physical limit on the state's norm."
-    if origin.unbounded or (study.assume_glm and not origin.truth):
-        return "Gaussian noise passes any `state_bound` now and then, so the loss has no range."
-    return None
+class ClaimSettings(Record):
+    """All is fixed before the test data are seen. `horizon` is the most steps of the tube."""
+
+    confidence: float
+    loss: AnyLoss
+    horizon: int
+    seed: int
+    # Why no state is known to stay within the model's `state_bound`, unless that is known.
+    why_unbounded: str | None
 
 
 def why_untested(model: Model, test: Trajectories) -> str | None:
     if not len(test):
         return "There are no test data: `test_share` is 0."
-    if not (test.age >= model.history).any() or not len(Samples(test, model.dynamics.lags).rows):
+    if not (test.age >= model.history).any() or not len(Samples(test, model.lags).rows):
         return f"No test trajectory is longer than the model's history of {model.history} rows."
     return None
 

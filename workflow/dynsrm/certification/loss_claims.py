@@ -3,20 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from dynsrm.bounds.held_out import mean_bound, proportion_bound, sequential_bound
-from dynsrm.certification.conditions import why_dependent, why_unbounded, why_untested
+from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_untested
 from dynsrm.certification.quantile import upper_quantile
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.kinds import CappedRisk, MeanRisk, SequentialRisk, TrajectoryError
 from dynsrm.compute.arrays import Array
-from dynsrm.config.study import Study
-from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.learn.validation import Validation
+from dynsrm.dynamics.predictions import step_losses
 from dynsrm.model.model import Model
+from dynsrm.model.validation import Validation
 from dynsrm.settings import random_stream
 
 INDEPENDENT_KINDS = ("mean_risk", "capped_risk", "trajectory_error")
@@ -37,9 +38,11 @@ class _Losses:
     def failure(self) -> float:
         return 1 - self.confidence
 
-    def claim(self, kind: str, value: float, ceiling: float, text: str) -> Claim:
-        return Claim(
-            kind=kind,
+    def claim(
+        self, kind: type[Claim], value: float, ceiling: float, text: str, **keys: Any
+    ) -> Claim:
+        return kind(
+            **keys,
             value=value,
             confidence=self.confidence,
             vacuous=value >= ceiling,
@@ -58,33 +61,35 @@ class _Losses:
 
 
 def loss_claims(
-    model: Model, validation: Validation | None, test: Trajectories, study: Study, origin: Origin
+    model: Model, validation: Validation | None, test: Trajectories, settings: ClaimSettings
 ) -> Sequence[Claim | Withheld]:
     """The claims that suit the test data. Their caps come from the training data."""
     if reason := why_untested(model, test):
         return [
             Withheld(kind=kind, reason=reason) for kind in (*INDEPENDENT_KINDS, "sequential_risk")
         ]
-    samples = Samples(test, model.dynamics.lags)
-    steps = model.dynamics.losses(samples, study.loss)
-    unbounded = why_unbounded(study, origin)
-    largest = math.inf if unbounded else study.loss.largest(samples.outputs, study.state_bound or 0)
+    samples = Samples(test, model.lags)
+    steps = step_losses(model.dynamics, samples, settings.loss)
+    unbounded = settings.why_unbounded
+    largest = (
+        math.inf if unbounded else settings.loss.largest(samples.outputs, model.state_bound or 0)
+    )
     # A model that was exact in validation still needs a cap above rounding error.
-    least = float(study.loss(1e-12 * model.region.sizes[: samples.outputs])) or 1e-300
+    least = float(settings.loss(1e-12 * model.region.sizes[: samples.outputs])) or 1e-300
 
     def cap(found: float | None) -> float:
         """Three digits, so that the statement gives it exactly."""
         return float(f"{min(max(math.inf if found is None else found, least), largest):.3g}")
 
     if reason := why_dependent(test):
-        losses = _Losses(steps, study.loss.name, largest, study.confidence, model.history)
+        losses = _Losses(steps, settings.loss.name, largest, settings.confidence, model.history)
         return [
             *(Withheld(kind=kind, reason=reason) for kind in INDEPENDENT_KINDS),
             _sequential_risk(losses, cap(validation.step_cap if validation else None)),
         ]
     # A file may list its trajectories by size, and the betting bound needs an unrelated order.
-    means = random_stream(study.seed, "test order").permutation(samples.per_trajectory(steps))
-    losses = _Losses(means, study.loss.name, largest, study.confidence, model.history)
+    means = random_stream(settings.seed, "test order").permutation(samples.per_trajectory(steps))
+    losses = _Losses(means, settings.loss.name, largest, settings.confidence, model.history)
     return [
         Withheld(kind="mean_risk", reason=unbounded) if unbounded else _mean_risk(losses),
         _capped_risk(losses, cap(validation.trajectory_cap if validation else None)),
@@ -101,7 +106,7 @@ def _mean_risk(losses: _Losses) -> Claim:
         f"the expected mean one-step {losses.name} loss on a new trajectory is at most "
         f"{at_most(value)}. {losses.assumption} It also assumes that no state passes `state_bound`."
     )
-    return losses.claim("mean_risk", value, losses.largest, text)
+    return losses.claim(MeanRisk, value, losses.largest, text)
 
 
 def _capped_risk(losses: _Losses, cap: float) -> Claim | Withheld:
@@ -116,7 +121,7 @@ def _capped_risk(losses: _Losses, cap: float) -> Claim | Withheld:
         f"{at_most(100 * exceedance)}%. This does not bound the losses above the cap. "
         f"{losses.assumption}"
     )
-    return losses.claim("capped_risk", value, cap, text).adding(cap=cap, exceedance=exceedance)
+    return losses.claim(CappedRisk, value, cap, text, cap=cap, exceedance=exceedance)
 
 
 def _trajectory_error(losses: _Losses) -> Claim | Withheld:
@@ -127,7 +132,7 @@ def _trajectory_error(losses: _Losses) -> Claim | Withheld:
         f"at least {percent(coverage)} of new trajectories have a mean one-step {losses.name} loss "
         f"of at most {at_most(value)}. {losses.assumption}{advice}"
     )
-    return losses.claim("trajectory_error", value, losses.largest, text).adding(coverage=coverage)
+    return losses.claim(TrajectoryError, value, losses.largest, text, coverage=coverage)
 
 
 def _sequential_risk(losses: _Losses, cap: float) -> Claim | Withheld:
@@ -142,4 +147,4 @@ def _sequential_risk(losses: _Losses, cap: float) -> Claim | Withheld:
         f"{int((losses.values > cap).sum()):,} of the steps passed. The past is all the training "
         "data and the earlier held-out steps."
     )
-    return losses.claim("sequential_risk", value, cap, text).adding(cap=cap)
+    return losses.claim(SequentialRisk, value, cap, text, cap=cap)

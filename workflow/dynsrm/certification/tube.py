@@ -4,16 +4,15 @@ import math
 
 import numpy as np
 
-from dynsrm.certification.conditions import why_dependent, why_unbounded, why_untested
+from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_untested
 from dynsrm.certification.quantile import upper_quantile
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.kinds import RolloutTube
 from dynsrm.compute.arrays import Array
-from dynsrm.config.study import Study
-from dynsrm.data.origin import Origin
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.learn.validation import Validation
 from dynsrm.model.free_runs import run_from_starts
 from dynsrm.model.model import Model
+from dynsrm.model.validation import Validation
 
 KIND = "rollout_tube"
 # Room for the signals with smaller errors, whose noisy widths would inflate the whole tube.
@@ -24,20 +23,18 @@ def tube_claim(
     model: Model,
     validation: Validation | None,
     test: Trajectories,
-    study: Study,
-    origin: Origin,
-    horizon: int,
+    settings: ClaimSettings,
 ) -> tuple[Claim | Withheld, Array | None]:
     """The claim, and its (steps, states) half-widths."""
     if reason := why_untested(model, test) or why_dependent(test):
         return Withheld(kind=KIND, reason=reason), None
-    runs = run_from_starts(model.dynamics, test, model.warmup, horizon)
+    runs = run_from_starts(model, test, settings.horizon)
     if not len(runs.errors):
         reason = f"No test trajectory is longer than the warm-up of {model.warmup} rows."
         return Withheld(kind=KIND, reason=reason), None
     # Steps that no test trajectory reached are left out: that only narrows what is claimed.
     steps = int(runs.lead.max()) + 1
-    shape = _shape(validation, model.region.sizes[: model.dynamics.states], steps)
+    shape = _shape(validation, model.region.sizes[: model.dynamics.outputs], steps)
     tested, owners = np.unique(test.owner[runs.origins], return_inverse=True)
     scores = np.zeros(len(tested))
     with np.errstate(over="ignore"):
@@ -45,7 +42,7 @@ def tube_claim(
         by_signal = (np.abs(runs.errors) / shape[runs.lead]).max(axis=1)
         overall = np.linalg.norm(runs.errors, axis=1) / shape.max(axis=1)[runs.lead]
         np.maximum.at(scores, owners[runs.run], np.maximum(by_signal, overall))
-        factor, coverage, remark = upper_quantile(scores, 1 - study.confidence)
+        factor, coverage, remark = upper_quantile(scores, 1 - settings.confidence)
         half_widths = factor * (1 + 1e-12) * shape
     value = float(half_widths.max())
     if math.isinf(value):
@@ -54,8 +51,9 @@ def tube_claim(
     complete = len(np.unique(owners[runs.run[runs.lead == steps - 1]]))
     start = f"{model.warmup} measured rows" if model.warmup > 1 else "state"
     statement = (
-        f"With probability at least {percent(study.confidence)}, for at least {percent(coverage)} "
-        f"of new trajectories that outlast the warm-up, a free run from their first {start} stays "
+        f"With probability at least {percent(settings.confidence)}, for at least "
+        f"{percent(coverage)} of new trajectories "
+        f"that outlast the warm-up, a free run from their first {start} stays "
         f"within `model.tube()` of the measurements for {steps} step{'s' * (steps > 1)}, and its "
         f"Euclidean error within {at_most(value)}. This holds for starts and inputs drawn as the "
         "test data's were, independently, so not under a new controller. A trajectory that ends "
@@ -64,11 +62,17 @@ def tube_claim(
         f"{len(test):,} test trajectories, {len(scores):,} outlasted the warm-up and {complete:,} "
         f"reached the horizon.{remark}"
     )
-    vacuous = not why_unbounded(study, origin) and value >= 2 * (study.state_bound or 0)
-    claim = Claim(
-        kind=KIND, value=value, confidence=study.confidence, vacuous=vacuous, statement=statement
+    vacuous = not settings.why_unbounded and value >= 2 * (model.state_bound or 0)
+    claim = RolloutTube(
+        value=value,
+        confidence=settings.confidence,
+        vacuous=vacuous,
+        statement=statement,
+        coverage=coverage,
+        horizon=steps,
+        warmup=model.warmup,
     )
-    return claim.adding(coverage=coverage, horizon=steps, warmup=model.warmup), half_widths
+    return claim, half_widths
 
 
 def _shape(validation: Validation | None, sizes: Array, steps: int) -> Array:

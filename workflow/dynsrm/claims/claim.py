@@ -1,9 +1,7 @@
 """A claim, and the reason for leaving one out."""
 
 from decimal import ROUND_CEILING, Context
-from typing import Any
-
-from pydantic import ConfigDict
+from typing import ClassVar
 
 from dynsrm.settings import Record
 
@@ -11,21 +9,15 @@ from dynsrm.settings import Record
 class Claim(Record):
     """With probability `confidence`, `value` is an upper bound. Each kind adds its own keys."""
 
-    model_config = ConfigDict(extra="allow")
-
     kind: str
     value: float
     confidence: float
     vacuous: bool
     statement: str
 
-    @property
-    def shortfall(self) -> str:
-        """A word for a claim that says nothing useful."""
-        return ("not certified" if self.kind == "stability" else "vacuous") if self.vacuous else ""
-
-    def adding(self, **keys: Any) -> "Claim":
-        return Claim.model_validate(self.model_dump() | keys)
+    title: ClassVar[str]
+    # The word for a claim that says nothing useful.
+    shortfall: ClassVar[str] = "vacuous"
 
 
 class Withheld(Record):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.trajectories import Trajectories, stretches
+from dynsrm.dynamics.predictions import free_run
 from dynsrm.errors import InputError
 from dynsrm.model.model import Model
 from dynsrm.settings import parse
@@ -104,7 +105,7 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
         raise InputError(f"{table.path} has no two consecutive rows with inputs. Give more rows.")
     unmeasured = np.where(runs.measured, model.warmup, np.minimum(runs.time, model.warmup))
     known = np.minimum(np.minimum.reduceat(unmeasured, runs.starts), runs.lengths)
-    fewest = model.dynamics.map_lags.history
+    fewest = model.map_lags.history
     short = (known < fewest) & (known < runs.lengths)
     if short.any():
         raise InputError(
@@ -120,7 +121,7 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
     predicted = runs.states.copy()
     for count in np.unique(known):
         chosen = known[runs.owner] == count
-        predicted[chosen] = model.dynamics.free_run(runs.keep(chosen), int(count))
+        predicted[chosen] = free_run(model.dynamics, runs.keep(chosen), int(count))
     return predicted, runs.time - known[runs.owner]
 
 

@@ -1,26 +1,29 @@
-"""Loops that Numba compiles, but only once they have enough work to repay loading it."""
+"""Loops that Numba compiles when they are first called, so that importing them costs nothing."""
 
+import hashlib
+import inspect
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Python does about this many operations in half the time that loading Numba takes.
-INTERPRETED_OPERATIONS = 1e6
+# Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their rules.
+OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
-_parts: dict[Callable[..., Any], str] = {}
+_subroutines: dict[Callable[..., Any], str] = {}
 
 
 def inlined(function: F) -> F:
     """Mark a function that is compiled into each loop which calls it."""
-    _parts[function] = "always"
+    _subroutines[function] = "always"
     return function
 
 
-def shared(function: F) -> F:
+def subroutine(function: F) -> F:
     """Mark a function that loops call, and that is compiled once."""
-    _parts[function] = "never"
+    _subroutines[function] = "never"
     return function
 
 
@@ -28,34 +31,30 @@ def shared(function: F) -> F:
 def _register(function: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
 
-    register_jitable(inline=_parts[function], error_model="numpy")(function)
+    register_jitable(inline=_subroutines[function], **OPTIONS)(function)
 
 
-class Loop:
-    """One source, run by Python or by Numba."""
+class CompiledLoop:
+    """A decorator. The loop holds the interpreter's lock, so threads may share its work space."""
 
-    # What is left of the operations that this process may interpret.
-    allowance: ClassVar[float] = INTERPRETED_OPERATIONS
-
-    def __init__(self, function: Callable[..., Any], fastmath: set[str] | bool = False) -> None:
-        self.interpreted, self._fastmath = function, fastmath
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
 
     @cached_property
     def compiled(self) -> Callable[..., Any]:
         from numba import njit
 
-        Loop.allowance = 0
-        for function in _parts:
+        for function in _subroutines:
             _register(function)
-        jit = njit(cache=True, nogil=True, error_model="numpy", fastmath=self._fastmath)
-        return jit(self.interpreted)
+        # Numba's cache watches the loop's own file only, and is found by the loop's name.
+        names = self._function.__code__.co_names
+        files = sorted({inspect.getfile(f) for f in _subroutines if f.__name__ in names})
+        sources = b"".join(Path(file).read_bytes() for file in (__file__, *files))
+        self._function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:8]
+        try:
+            return njit(cache=True, **OPTIONS)(self._function)
+        except RuntimeError:  # No folder for the cache is writable.
+            return njit(**OPTIONS)(self._function)
 
-    def suiting(self, operations: float) -> Callable[..., Any]:
-        """The quicker form for a call of about that many operations."""
-        return self.interpreted if may_interpret(operations) else self.compiled
-
-
-def may_interpret(operations: float) -> bool:
-    """Whether Python should do that many operations itself. They count against the allowance."""
-    Loop.allowance -= operations
-    return Loop.allowance > 0
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from dynsrm.config.fit_settings import Training
-from dynsrm.data.origin import Preparation
+from dynsrm.data.origin import Origin, Preparation
 from dynsrm.errors import InputError
 from dynsrm.families import AnyClass, parse_class
 from dynsrm.families.base import ModelClass
+from dynsrm.families.situation import Effort
 from dynsrm.settings import Count, NonNegative, Real
 
 MOST_CLASSES = 1000
@@ -36,7 +37,7 @@ class Study(Training):
     """Set aside when there is no `test_data`. 0 trains on everything."""
     assume_glm: bool = False
     """You vouch for x⁺ = σ(Θx) + Gaussian noise, measured exactly."""
-    effort: Literal["quick", "default", "thorough"] = "default"
+    effort: Effort = "default"
     """The size of the default hierarchy."""
 
     @field_validator("classes", mode="before")
@@ -59,6 +60,14 @@ class Study(Training):
                 "physical limit, or choose another `loss`."
             )
         return self
+
+    def why_unbounded(self, origin: Origin) -> str | None:
+        """Why the loss has no known range, if it has none."""
+        if self.state_bound is None:
+            return "It needs `state_bound`, a physical limit on the state's norm."
+        if origin.unbounded or (self.assume_glm and not origin.truth):
+            return "Gaussian noise passes any `state_bound` now and then, so the loss has no range."
+        return None
 
     def preparation(self, own_test_data: bool) -> Preparation:
         share = 0.0 if own_test_data else self.test_share

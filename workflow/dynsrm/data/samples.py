@@ -46,11 +46,13 @@ class Lags:
 
     def features(self, states: Array, inputs: Array, rows: Array) -> Array:
         """The (rows, features) array that predicts `rows`."""
-        lagged = states[rows[:, None] - self.of_states].reshape(len(rows), -1)
-        if not inputs.shape[1]:
-            return lagged
-        acting = inputs[rows[:, None] - self.of_inputs].reshape(len(rows), -1)
-        return np.concatenate([lagged, acting], axis=1)
+        lagged = [
+            values.take(rows[:, None] - lags, axis=0).reshape(
+                len(rows), len(lags) * values.shape[1]
+            )
+            for values, lags in ((states, self.of_states), (inputs, self.of_inputs))
+        ]
+        return np.hstack(lagged) if inputs.shape[1] else lagged[0]
 
 
 @dataclass(frozen=True)

@@ -50,19 +50,26 @@ class Scaling:
     def is_identity(self) -> bool:
         return not self.centre.any() and bool((self.spread == 1).all())
 
+    def __getitem__(self, signals: slice) -> "Scaling":
+        return Scaling(self.centre[signals], self.spread[signals])
+
+    def standardise(self, values: Array) -> Array:
+        values = values - self.centre
+        values /= self.spread
+        return values
+
+    def restore(self, values: Array) -> Array:
+        """Standardised values, in the user's units."""
+        values = values * self.spread
+        values += self.centre
+        return values
+
     def apply(self, data: Trajectories) -> Trajectories:
         if self.is_identity:
             return data
         n = data.states.shape[1]
-        states, inputs = data.states - self.centre[:n], data.inputs - self.centre[n:]
-        states /= self.spread[:n]
-        inputs /= self.spread[n:]
+        states, inputs = self[:n].standardise(data.states), self[n:].standardise(data.inputs)
         return replace(data, states=states, inputs=inputs)
-
-    def restore(self, states: Array) -> Array:
-        """Standardised states, in the user's units."""
-        n = states.shape[-1]
-        return states if self.is_identity else states * self.spread[:n] + self.centre[:n]
 
     def typical(self, states: int) -> float:
         """The root mean square of the states' spreads."""

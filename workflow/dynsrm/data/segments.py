@@ -1,15 +1,44 @@
-"""Training data cut into stretches for training on free runs."""
+"""Training data cut into segments, for training on free runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.samples import Samples
-from dynsrm.errors import FitError
-from dynsrm.solvers.multiple_shooting import Segments
+from dynsrm.data.trajectories import Trajectories, stretches
 
-# The sensitivities of all segments are held at once: this many numbers at most.
-MOST_VALUES = 20_000_000
-MOST_ROWS = 20_000
+
+@dataclass(frozen=True)
+class Segments:
+    """Unbroken stretches of those `lengths`, end to end. They began at the data's rows `firsts`."""
+
+    states: Array
+    inputs: Array
+    lengths: Array
+    firsts: Array
+
+    @classmethod
+    def of(cls, states: Array, inputs: Array, firsts: Array, lengths: Array) -> "Segments":
+        rows = stretches(firsts, lengths)
+        # A piece's last inputs may be missing, where they act on nothing.
+        return cls(states[rows], np.nan_to_num(inputs[rows]), lengths, firsts)
+
+    @cached_property
+    def edges(self) -> Array:
+        """Segment b has the rows from `edges[b]` to before `edges[b + 1]`."""
+        return np.append(0, np.cumsum(self.lengths))
+
+    @cached_property
+    def time(self) -> Array:
+        """Each row's position in its segment."""
+        return stretches(0 * self.lengths, self.lengths)
+
+    def keep(self, chosen: Array) -> "Segments":
+        rows = np.repeat(chosen, self.lengths)
+        return Segments(
+            self.states[rows], self.inputs[rows], self.lengths[chosen], self.firsts[chosen]
+        )
 
 
 def evenly(items: Array, most: int) -> Array:
@@ -17,28 +46,21 @@ def evenly(items: Array, most: int) -> Array:
     return items[np.linspace(0, len(items) - 1, min(max(most, 1), len(items))).round().astype(int)]
 
 
-def lengthening_segments(samples: Samples, steps: int, parameters: int) -> list[Segments]:
-    """Short runs, which cannot stray far, then runs of about `steps`, if the data allow."""
-    history = samples.lags.history
-    steps = min(steps, samples.data.typical_length - history - samples.lags.feedthrough)
-    if steps < 2:
-        raise FitError("the trajectories are too short to train on free runs.")
-    rows = min(MOST_ROWS, MOST_VALUES // (samples.outputs * (parameters + samples.outputs)))
-    short = max(steps // 5, 2 * history + 2)
-    return [
-        _segments(samples, length, rows)
-        for length in ([short, steps] if short < steps else [steps])
-    ]
+def cut_segments(
+    data: Trajectories, feedthrough: bool, rows: int, most_rows: int, shortest: int = 1
+) -> Segments:
+    """Segments of about `rows` rows, from all over the pieces that have at least `shortest`."""
+    firsts, lengths = predictable_pieces(data, feedthrough)
+    firsts, lengths = firsts[lengths >= shortest], lengths[lengths >= shortest]
+    counts = np.clip(np.round(lengths / rows).astype(int), 1, lengths // shortest)
+    piece, part = np.repeat(np.arange(len(counts)), counts), stretches(0 * counts, counts)
+    chosen = evenly(np.arange(len(piece)), round(most_rows * len(piece) / lengths.sum()))
+    piece, part = piece[chosen], part[chosen]
+    begins, ends = ((part + k) * lengths[piece] // counts[piece] for k in (0, 1))
+    return Segments.of(data.states, data.inputs, firsts[piece] + begins, ends - begins)
 
 
-def _segments(samples: Samples, steps: int, most_rows: int) -> Segments:
-    data, lags = samples.data, samples.lags
-    # About `steps` long, and such that a typical trajectory is used to its end.
-    usable = data.typical_length - lags.feedthrough
-    length, ends = usable // round(usable / (lags.history + steps)), samples.rows
-    steps = length - lags.history
-    ends = evenly(ends[(data.age[ends] + 1) % length == 0], most_rows // length)
-    rows = ends[:, None] + np.arange(1 - length, 1)
-    features = lags.features(data.states, data.inputs, rows[:, lags.history :].ravel())
-    acting = features[:, samples.outputs * lags.history :]
-    return Segments(data.states[rows], acting.reshape(len(ends), steps, acting.shape[1]))
+def predictable_pieces(data: Trajectories, feedthrough: bool) -> tuple[Array, Array]:
+    """The unbroken pieces' first rows and lengths. With `feedthrough` a row needs its inputs."""
+    firsts, lengths = data.pieces
+    return firsts, lengths - (feedthrough & np.isnan(data.inputs[firsts + lengths - 1]).any(axis=1))

@@ -15,14 +15,14 @@ from dynsrm.families.state_space.state_space import StateSpace
 from dynsrm.settings import pick
 
 FAMILIES: dict[str, type[ModelClass]] = {
+    "linear": Linear,
+    "sparse": Sparse,
+    "adaptive_kernel": AdaptiveKernel,
     "gaussian_kernel": GaussianKernel,
     "polynomial_kernel": PolynomialKernel,
+    "state_space": StateSpace,
     "relu_net": ReluNet,
     "glm": Glm,
-    "linear": Linear,
-    "adaptive_kernel": AdaptiveKernel,
-    "sparse": Sparse,
-    "state_space": StateSpace,
 }
 
 

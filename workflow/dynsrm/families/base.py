@@ -1,28 +1,33 @@
 """What a family of models provides."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from dynsrm.bounds.rademacher import Ball
+from dynsrm.claims.claim import Claim, Withheld
+from dynsrm.claims.kinds import SYSTEM_KINDS
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import Device
+from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.lagged import Lagged, Predictor
+from dynsrm.dynamics.protocol import Dynamics
+from dynsrm.dynamics.wrappers import Averaged, Clipped, Scaled
+from dynsrm.families.situation import Proposals, Situation
 from dynsrm.losses import Loss
-from dynsrm.settings import Count, Settings
+from dynsrm.settings import Count, Record, Settings
 from dynsrm.solvers.solution import Solution
 
 Parameters = Mapping[str, Array]
-Predictor = Callable[[Array], Array]
-# From trajectories whose first rows are known, to the predictions of all later rows.
-Runner = Callable[[Trajectories, int], Array]
 
 MOST_HISTORY = 500
 FreeRunSteps = Annotated[Count, Field(ge=2, le=1_000_000)] | None
@@ -51,7 +56,8 @@ class Cost:
 class ModelClass(Settings):
     """One class of a hierarchy: a family, with a value for each of its settings.
 
-    A family maps features to the next state. Lags, scaling, clipping and free runs surround it.
+    A family fits named arrays, and makes `Dynamics` of them. Scaling, clipping and averaging then
+    surround those.
     """
 
     family: str
@@ -63,26 +69,29 @@ class ModelClass(Settings):
     # Which signals `scale` shifts as well as stretches.
     centring: ClassVar[Centring] = "all"
     # Settings that the label leaves out while they have their default.
-    quiet: ClassVar[tuple[str, ...]] = ()
-    # The length of a free run from which `runner` repays its start-up.
-    compiled_from: ClassVar[int] = 0
+    unlabelled: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        """The classes of this family that compete when the user lists none."""
+        yield from ()
 
     @abstractmethod
     def fit(self, problem: Problem) -> Solution[Parameters]:
         """The named arrays that make up a fitted model."""
 
-    @abstractmethod
+    def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:
+        """The fitted model, for standardised signals. By default, its `predictor` of past rows."""
+        return Lagged(self.predictor(parameters), lags, states, inputs)
+
     def predictor(self, parameters: Parameters) -> Predictor:
-        """The map from (samples, features) to (samples, states)."""
+        """The map from (samples, features) to (samples, states), if `dynamics` is the default."""
+        raise NotImplementedError
 
     @property
-    def averages(self) -> bool:
-        """Whether the map takes one row, and `history` only averages the noise out of that row."""
-        return False
-
-    def map_lags(self, feedthrough: bool) -> Lags:
-        """The features that `fit`, `predictor`, `runner` and `equations` see."""
-        return Lags(1 if self.averages else self.history, feedthrough)
+    def map_history(self) -> int:
+        """The lags that the family itself sees. Any further `history` averages out their noise."""
+        return self.history
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         """By default, that of an iterative linear regression."""
@@ -93,15 +102,21 @@ class ModelClass(Settings):
     def import_solver(self, samples: Samples) -> None:
         """Load the libraries that only `fit` needs, so that its time is the solver's alone."""
 
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner | None:
-        """A compiled loop for free runs, if the family has one."""
-        return None
-
-    def equations(
-        self, parameters: Parameters, signals: Signals, lags: Lags, scaling: Scaling
-    ) -> list[str]:
+    def equations(self, fitted: "Fitted") -> list[str]:
         """One readable equation for each state, if the family has them."""
         return []
+
+    def theta(self, fitted: "Fitted") -> Array:
+        raise AttributeError(f"Only a glm model has `theta`, and this one is {self.family}.")
+
+    def system_claims(self, fitted: "Fitted", evidence: "Evidence") -> Sequence[Claim | Withheld]:
+        """What the family's own theory promises about the true system."""
+        reason = "It needs a model of the glm family."
+        return [Withheld(kind=kind, reason=reason) for kind in SYSTEM_KINDS]
+
+    def analysis(self, fitted: "Fitted", evidence: "Evidence") -> Record | None:
+        """That theory's figures about the fitted model. They are not claims."""
+        return None
 
     def ball(self, parameters: Parameters) -> Ball | None:
         """The ball around a fitted model that has a Rademacher penalty, if there is one."""
@@ -126,8 +141,8 @@ class ModelClass(Settings):
     @property
     def label(self) -> str:
         """A readable name, such as `gaussian_kernel gamma=1 norm=20`."""
-        fields = type(self).model_fields
-        usual = {key: fields[key].default for key in ("history", "scale", *self.quiet)} | {
+        declared = type(self).model_fields
+        usual = {key: declared[key].default for key in ("history", "scale", *self.unlabelled)} | {
             "tolerance": 0
         }
         shown = (
@@ -138,14 +153,49 @@ class ModelClass(Settings):
         return " ".join([self.family, *shown])
 
 
-class Recurrent(ModelClass):
-    """A family with a state of its own, which a prediction draws from all earlier rows.
+@dataclass(frozen=True, repr=False)
+class Fitted:
+    """Everything that decides a prediction."""
 
-    Its runner predicts every row, the known ones too, each from the rows before it.
-    """
+    model_class: ModelClass
+    parameters: Parameters
+    scaling: Scaling
+    signals: Signals
+    feedthrough: bool
+    state_bound: float | None
 
-    @abstractmethod
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner: ...
+    @property
+    def lags(self) -> Lags:
+        """The rows that a prediction one step ahead needs."""
+        return Lags(self.model_class.history, self.feedthrough)
 
-    def predictor(self, parameters: Parameters) -> Predictor:
-        raise TypeError("A recurrent family has no map from features.")
+    @property
+    def map_lags(self) -> Lags:
+        return Lags(self.model_class.map_history, self.feedthrough)
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """In the user's units."""
+        counts, history = (len(self.signals.states), len(self.signals.inputs)), self.lags.history
+        dynamics = self.model_class.dynamics(self.parameters, self.map_lags, *counts)
+        if not self.scaling.is_identity:
+            dynamics = Scaled(dynamics, self.scaling)
+        if self.state_bound:
+            dynamics = Clipped(dynamics, self.state_bound)
+        return Averaged(dynamics, history) if history > dynamics.memory else dynamics
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached: that holds functions, and is made again where it is needed."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a family's theory may draw on: the training data, and all that competed on them."""
+
+    train: Trajectories
+    origin: Origin
+    confidence: float
+    assume_glm: bool
+    classes: Sequence[ModelClass]
+    rivals: Sequence[Fitted]

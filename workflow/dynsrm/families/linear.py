@@ -1,7 +1,7 @@
 """Linear models with an intercept."""
 
 import math
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -9,24 +9,25 @@ from dynsrm.bounds.rademacher import KernelBall, linear_ball
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import moments
-from dynsrm.data.segments import lengthening_segments
-from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem, Runner
-from dynsrm.families.sparse.expansion import Expansion
-from dynsrm.families.sparse.term_library import expansion_runner, monomials
-from dynsrm.solvers.multiple_shooting import Map, refine
+from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.situation import Proposals, Situation
+from dynsrm.solvers.multiple_shooting import ParametricMap, lengthening_segments, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
 
 
-def _affine(states: int) -> Map:
-    def padded(features: Array) -> Array:
-        return np.column_stack([features, np.ones(len(features))])
+def _affine(lags: Lags, states: int) -> ParametricMap:
+    def predictor(theta: Array) -> Predictor:
+        matrix = theta.reshape(states, -1)
+        return lambda features: features @ matrix[:, :-1].T + matrix[:, -1]
 
-    return Map(
-        lambda theta: lambda features: padded(features) @ theta.reshape(states, -1).T,
-        lambda _, features: np.kron(np.eye(states), padded(features)[:, None]),
-    )
+    def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
+        matrix, padded = theta.reshape(states, -1), np.c_[features, np.ones(len(features))]
+        by_theta = np.kron(np.eye(states), padded[:, None])
+        return np.broadcast_to(matrix, (len(features), *matrix.shape)), by_theta
+
+    return ParametricMap(lags, predictor, jacobians)
 
 
 class Linear(ModelClass):
@@ -36,7 +37,14 @@ class Linear(ModelClass):
     free_run_steps: FreeRunSteps = None
     """Refine the fit on free runs of this length."""
 
-    compiled_from: ClassVar[int] = 5000
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        wanted = situation.by_effort([1, 2, 8], [1, 2, 4, 12], [1, 2, 4, 8, 16, 32])
+        for history in situation.histories(wanted, 200):
+            yield {"history": history}
+        if situation.trains_on_free_runs and situation.effort != "quick":
+            for history in situation.histories([2, 4], 30):
+                yield {"history": history, "free_run_steps": situation.steps}
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
@@ -50,21 +58,18 @@ class Linear(ModelClass):
         solution = solve_norm_constrained(spectrum, samples.targets, problem.loss, math.inf)
         found = (spectrum.rotation @ solution.value.coefficients).T
         matrix = found[:, :-1] / spread
-        fit = solution.holding(np.column_stack([matrix, found[:, -1] - matrix @ centre]))
+        fit = solution.with_value(np.column_stack([matrix, found[:, -1] - matrix @ centre]))
         if self.free_run_steps:
             for segments in lengthening_segments(samples, self.free_run_steps, fit.value.size):
-                refined = refine(_affine(samples.outputs), segments, fit.value.ravel())
-                fit = refined.holding(refined.value.theta.reshape(found.shape))
-        return fit.holding({"matrix": fit.value[:, :-1], "intercept": fit.value[:, -1]})
+                refined = refine(
+                    _affine(samples.lags, samples.outputs), segments, fit.value.ravel()
+                )
+                fit = refined.with_value(refined.value.theta.reshape(found.shape))
+        return fit.with_value({"matrix": fit.value[:, :-1], "intercept": fit.value[:, -1]})
 
     def predictor(self, parameters: Parameters) -> Predictor:
         matrix, intercept = parameters["matrix"].T.copy(), parameters["intercept"]
         return lambda features: features @ matrix + intercept
-
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        atoms, terms = monomials(parameters["matrix"].shape[1], 1)
-        coefficients = np.column_stack([parameters["intercept"], parameters["matrix"]])
-        return expansion_runner(Expansion(atoms, terms, coefficients), lags)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return linear_ball(np.column_stack([parameters["matrix"], parameters["intercept"]]), 1.0)

@@ -8,10 +8,11 @@ from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import ModelClass
 from dynsrm.learn.selection import Ranking, rank_classes
 from dynsrm.learn.training import Candidate, Task, train_class
-from dynsrm.learn.validation import Validation
 from dynsrm.model.model import Model
+from dynsrm.model.validation import Validation
 
-SPOILED = 2
+# A refit with this many times the first fit's error on the validation rows is not kept.
+WORSE_REFIT = 2
 # An error below this share of the states' range tells nothing about a fit.
 ROUNDING = 1e-11
 
@@ -44,15 +45,15 @@ class Learned:
 
     @property
     def final(self) -> Candidate:
-        """The winner, fitted to all the training data, unless that spoiled what was validated."""
+        """The winner, fitted to all the training data, unless that fit is much worse."""
         whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
         if whole.model is None:
             return first
-        sizes = whole.model.region.sizes[: whole.model.dynamics.states]
+        sizes = whole.model.region.sizes[: whole.model.dynamics.outputs]
         rounding = float(whole.outcome.task.training.loss(ROUNDING * sizes))
         # It has seen the validation rows, so doing much worse there means a poor local optimum.
-        spoiled = whole.outcome.check_error > SPOILED * first.outcome.check_error + rounding
-        return first if spoiled else whole
+        worse = whole.outcome.check_error > WORSE_REFIT * first.outcome.check_error + rounding
+        return first if worse else whole
 
     @property
     def model(self) -> Model:

@@ -26,13 +26,12 @@ class Complexity:
     @classmethod
     def of(cls, model: Model, fitted: Trajectories, study: Study) -> "Complexity | None":
         """None where the family has no penalty. Under `scale`, the scaling is taken as given."""
-        dynamics = model.dynamics
-        ball = dynamics.model_class.ball(dynamics.parameters)
+        ball, n = model.model_class.ball(model.parameters), len(model.signals.states)
         if ball is None:
             return None
-        samples = Samples(dynamics.scaling.apply(fitted), dynamics.lags)
-        lipschitz = study.loss.lipschitz(dynamics.states, study.state_bound or math.inf)
-        stretch = float(dynamics.scaling.spread[: dynamics.states].max())
+        samples = Samples(model.scaling.apply(fitted), model.lags)
+        lipschitz = study.loss.lipschitz(n, study.state_bound or math.inf)
+        stretch = float(model.scaling.spread[:n].max())
         return cls(ball, Design(samples.features, samples.trajectory), lipschitz * stretch)
 
     def monte_carlo(self, study: Study, failure: float) -> float | None:

@@ -15,12 +15,12 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import step_losses
 from dynsrm.errors import FitError
 from dynsrm.families import AnyClass
 from dynsrm.families.base import Cost, Problem
-from dynsrm.learn.validation import Validation, validate, validation_rows
-from dynsrm.model.dynamics import Dynamics
 from dynsrm.model.model import Model, load
+from dynsrm.model.validation import Validation, validate, validation_rows
 from dynsrm.settings import Record, random_stream
 from dynsrm.solvers.solution import Solution
 from dynsrm.storage.atomic import write_text
@@ -115,19 +115,19 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     with acquire(training.device, cost.gpu) as device:
         solution, seconds = _solve(task, samples, scaling, device)
 
-    dynamics = Dynamics(
+    model = Model(
         model_class,
         solution.value,
         scaling,
-        samples.outputs,
+        train.signals,
         training.feedthrough,
         training.state_bound,
+        Region.of(part),
+        warmup=max(sizes.warmup(training.warmup), model_class.history),
     )
-    train_error = float(samples.weights @ dynamics.losses(samples, training.loss))
+    train_error = float(samples.weights @ step_losses(model.dynamics, samples, training.loss))
     if not np.isfinite(train_error):
         raise FitError("its predictions overflow on the training data.")
-    known = max(sizes.warmup(training.warmup), model_class.history)
-    model = Model(dynamics, train.signals, Region.of(part), known)
     horizon = sizes.horizon(training.horizon, training.warmup)
     try:
         check = validate(model, train, held, training.loss, horizon)
@@ -154,7 +154,7 @@ def _solve(
     task: Task, samples: Samples, scaling: Scaling, device: Device
 ) -> tuple[Solution, float]:
     model_class = task.model_class
-    lags = model_class.map_lags(task.training.feedthrough)
+    lags = Lags(model_class.map_history, task.training.feedthrough)
     unchanged = scaling.is_identity and lags == samples.lags
     problem = Problem(
         samples if unchanged else Samples(scaling.apply(samples.data), lags),

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.segments import predictable_pieces
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.model.dynamics import Dynamics
+from dynsrm.dynamics.predictions import free_run
+from dynsrm.model.model_file import Contents
 
 # A run has diverged once it is off by this many times a signal's range in training.
 DIVERGED = 100
@@ -53,29 +55,21 @@ class FreeRuns:
         return bool((np.abs(self.errors) > DIVERGED * np.where(sizes > 0, sizes, np.inf)).any())
 
 
-def run_freely(
-    dynamics: Dynamics, data: Trajectories, firsts: Array, known: int, horizon: int
-) -> FreeRuns:
+def run_freely(model: Contents, data: Trajectories, firsts: Array, horizon: int) -> FreeRuns:
     """Predict from each of the rows `firsts` to the end of its piece, or for `horizon` steps.
 
-    Each run starts from the `known` measured rows before its first, which must exist.
+    Each run starts from the model's warm-up of measured rows before its first, which must exist.
     """
-    # Only a hidden state has any use for more rows than the history.
-    known = known if dynamics.recurrent else dynamics.lags.history
-    starts, lengths = data.pieces
+    known = int(min(model.warmup, model.dynamics.memory))
+    starts, lengths = predictable_pieces(data, model.feedthrough)
     ends = (starts + lengths)[np.searchsorted(starts, firsts, side="right") - 1]
-    if dynamics.feedthrough:
-        ends = ends - np.isnan(data.inputs[ends - 1]).any(axis=1)
     steps = np.minimum(ends - firsts, horizon)
     origins, steps = firsts[steps > 0] - known, steps[steps > 0]
     runs = data.windows(origins, known + steps)
-    return FreeRuns(runs, dynamics.free_run(runs, known), known, origins)
+    return FreeRuns(runs, free_run(model.dynamics, runs, known), known, origins)
 
 
-def run_from_starts(
-    dynamics: Dynamics, data: Trajectories, known: int, horizon: int | None = None
-) -> FreeRuns:
-    """One run for each piece that is longer than its `known` first rows."""
-    return run_freely(
-        dynamics, data, np.flatnonzero(data.age == known), known, horizon or len(data.states)
-    )
+def run_from_starts(model: Contents, data: Trajectories, horizon: int | None = None) -> FreeRuns:
+    """One run for each piece that is longer than the model's warm-up."""
+    firsts = np.flatnonzero(data.age == model.warmup)
+    return run_freely(model, data, firsts, horizon or len(data.states))

@@ -3,16 +3,21 @@
 import math
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.programs import prefer_compiled
+from dynsrm.data.samples import Lags
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.data.user_arrays import aligned, lag_rows, matching, with_rows
+from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
 from dynsrm.model.model_file import Contents, read_model, write_model
+from dynsrm.model.stepping import LagFunction, Stepper
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,31 +29,34 @@ class Model(Contents):
 
     def __repr__(self) -> str:
         names = f"states={list(self.signals.states)}, inputs={list(self.signals.inputs)}"
-        return f"<dynsrm.Model {self.dynamics.model_class.label}: {names}>"
+        return f"<dynsrm.Model {self.model_class.label}: {names}>"
 
     @property
     def history(self) -> int:
         """How many past rows a prediction uses."""
-        return self.dynamics.model_class.history
+        return self.model_class.history
 
     @property
     def theta(self) -> Array:
         """Of a glm model: Θ, then the inputs' columns."""
-        if "theta" not in self.dynamics.parameters:
-            family = self.dynamics.model_class.family
-            raise AttributeError(f"Only a glm model has `theta`, and this one is {family}.")
-        return self.dynamics.in_user_units(self.dynamics.parameters["theta"])
+        return self.model_class.theta(self)
+
+    @property
+    def certificates(self) -> list[dict[str, Any]]:
+        """The claims about this model, as in certificates.json. A file of format 1 has none."""
+        return [claim.model_dump() for claim in self.claims]
 
     def predict(self, states: Any, inputs: Any = None) -> Array:
         """Row t predicts `states[t]` from earlier rows. It is NaN where the history is short."""
         measured = self._states(states, "states")
-        acting = self._inputs(inputs, measured)
-        data = self._batch(measured, aligned(acting, measured.shape[-2]))
-        rows = self.dynamics.lags.with_features(data)
+        controls = self._inputs(inputs, measured)
+        (past, controls), batch = _broadcast(measured, aligned(controls, measured.shape[-2]))
+        data = Trajectories.from_batch(past, controls, self.signals)
+        rows = self.lags.with_features(data)
         predictions = np.full(data.states.shape, np.nan)
-        predictions[rows] = self.dynamics.one_step(data, rows)
+        predictions[rows] = one_step(self.dynamics, data, rows)
         self._warn_outside(data.states, data)
-        shape = (*np.broadcast_shapes(measured.shape[:-2], acting.shape[:-2]), *measured.shape[-2:])
+        shape = (*batch, *measured.shape[-2:])
         return predictions.reshape(
             np.shape(states) if np.size(states) == predictions.size else shape
         )
@@ -59,29 +67,27 @@ class Model(Contents):
         `inputs` starts at the same time as `start`. Without `steps` the run is as long as it.
         """
         measured = self._states(start, "start")
-        known = measured.shape[-2]
-        history = self.dynamics.within(max(known, 1)).lags.history
-        if known < history or np.isnan(measured[..., -history:, :]).any():
-            raise InputError(f"`start` must end with {history} measured rows, without NaN.")
-        acting = self._inputs(inputs, measured)
-        if steps is None and (inputs is None or acting.shape[-2] < known):
+        known, history = measured.shape[-2], self._starting_rows(measured, "start")
+        controls = self._inputs(inputs, measured)
+        if steps is None and (inputs is None or controls.shape[-2] < known):
             raise InputError(
                 "Give `steps`, or `inputs` with a row for each row of the run, `start` included."
             )
         if steps is not None and not (0 <= steps < math.inf and steps == int(steps)):
             raise InputError(f"`steps` must be a whole number from 0, not {steps}.")
-        total = acting.shape[-2] if steps is None else known + int(steps)
-        needed = total - (not self.dynamics.feedthrough)
-        acting = with_rows(acting, total)
-        if total > known and np.isnan(acting[..., known - history : needed, :]).any():
+        total = controls.shape[-2] if steps is None else known + int(steps)
+        needed = total - (not self.feedthrough)
+        controls = with_rows(controls, total)
+        if total > known and np.isnan(controls[..., known - history : needed, :]).any():
             raise InputError(
                 f"This run needs {needed} rows of `inputs`, without NaN. They begin with `start`."
             )
 
-        runs = self._batch(with_rows(measured, total), acting)
-        states = self.dynamics.free_run(runs, known)
+        (padded, controls), batch = _broadcast(with_rows(measured, total), controls)
+        runs = Trajectories.from_batch(padded, controls, self.signals)
+        with prefer_compiled():
+            states = free_run(self.dynamics, runs, known)
         self._warn_outside(states, runs)
-        batch = np.broadcast_shapes(measured.shape[:-2], acting.shape[:-2])
         flat = np.ndim(start) == 1 and states.shape[1] == 1
         return states.reshape(*batch, total) if flat else states.reshape(*batch, total, -1)
 
@@ -97,13 +103,49 @@ class Model(Contents):
     def covers(self, states: Any, inputs: Any = None) -> Array:
         """Whether each state, and its input if given, lies in the region that training covered."""
         measured = self._states(states, "states")
-        acting = (
+        controls = (
             None if inputs is None else aligned(self._inputs(inputs, measured), measured.shape[-2])
         )
-        return ~self.region.excludes(measured, acting) & ~np.isnan(measured).any(axis=-1)
+        return ~self.region.excludes(measured, controls) & ~np.isnan(measured).any(axis=-1)
+
+    def initial_state(self, states: Any, inputs: Any = None) -> Array:
+        """The state z for the row after the measured `states`: all that the model remembers.
+
+        `inputs` starts at the same time as `states`. Rows past their end are not used.
+        """
+        measured = self._states(states, "states")
+        known, history = measured.shape[-2], self._starting_rows(measured, "states")
+        controls = with_rows(self._inputs(inputs, measured), known)
+        if np.isnan(controls[..., -history:, :]).any():
+            raise InputError(
+                f"This needs {known} rows of `inputs`, without NaN: one for each state."
+            )
+        dynamics, used = (
+            self._stepper.dynamics,
+            slice(int(max(known - self.dynamics.memory, 0)), None),
+        )
+        rows, batch = _broadcast(measured[..., used, :], controls[..., used, :])
+        with prefer_compiled(), np.errstate(all="ignore"):
+            return dynamics.start(*rows).reshape(*batch, dynamics.size)
+
+    def output(self, z: Any, u: Any = None) -> Array:
+        """The prediction of the row that has the state `z` and the inputs `u`."""
+        return self._stepper.output(z, u)
+
+    def step(self, z: Any, u: Any = None) -> Array:
+        """The next row's state, from this row's state `z` and inputs `u`."""
+        return self._stepper.step(z, u)
+
+    def state_space(self, z: Any, u: Any = None) -> tuple[Array, Array, Array, Array]:
+        """The exact Jacobians A, B of `step` and C, D of `output`, in `z` and in `u`."""
+        return self._stepper.state_space(z, u)
+
+    @cached_property
+    def _stepper(self) -> Stepper:
+        return Stepper(self.dynamics, self.signals.inputs)
 
     def linearize(self, state: Any, input: Any = None) -> tuple[Array, Array]:
-        """The Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of one step.
+        """The exact Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of a prediction, in the measured rows.
 
         With `history`, they have a block of columns for each lag, the latest first. Give the
         rows in time order, or one row for a steady state. A hidden-state model has `warmup` lags,
@@ -111,20 +153,20 @@ class Model(Contents):
         """
         if input is None and self.signals.inputs:
             raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
-        dynamics = self.dynamics.within(1)
-        lags = max(self.warmup, self.history) if dynamics.recurrent else dynamics.lags.history
-        past = lag_rows(state, lags, self.signals.states, "state")
-        acting = lag_rows(input, lags + self.dynamics.feedthrough, self.signals.inputs, "input")
-        data = self._batch(with_rows(past, lags + 1), with_rows(acting, lags + 1))
-        jacobian = dynamics.jacobian(data, self.region.sizes)
+        lags = self._lag_function.lags
+        past = lag_rows(state, lags.history, self.signals.states, "state")
+        controls = lag_rows(input, len(lags.of_inputs), self.signals.inputs, "input")
+        jacobian = self._lag_function.jacobian(past, controls)
         return jacobian[:, : past.size], jacobian[:, past.size :]
+
+    @cached_property
+    def _lag_function(self) -> LagFunction:
+        rows = min(self.dynamics.order, max(self.warmup, self.history))
+        return LagFunction(self.dynamics, Lags(int(rows), self.feedthrough))
 
     def equations(self) -> list[str]:
         """Of a sparse model: an equation for each state, in the user's names. Else none."""
-        dynamics = self.dynamics
-        return dynamics.model_class.equations(
-            dynamics.parameters, self.signals, dynamics.map_lags, dynamics.scaling
-        )
+        return self.model_class.equations(self)
 
     def save(self, path: Path | str) -> None:
         """Write a self-contained netCDF file."""
@@ -140,19 +182,12 @@ class Model(Contents):
             raise InputError(f"This model needs `inputs`: {', '.join(self.signals.inputs)}.")
         return states[..., :0]
 
-    def _batch(self, states: Array, inputs: Array) -> Trajectories:
-        try:
-            shape = np.broadcast_shapes(states.shape[:-1], inputs.shape[:-1])
-        except ValueError:
-            batches = f"{states.shape[:-2]} of states and {inputs.shape[:-2]} of inputs"
-            raise InputError(f"The batches {batches} do not match.") from None
-        states, inputs = (
-            np.broadcast_to(v, (*shape, v.shape[-1])).reshape(
-                math.prod(shape[:-1]), shape[-1], v.shape[-1]
-            )
-            for v in (states, inputs)
-        )
-        return Trajectories.from_batch(states, inputs, self.signals)
+    def _starting_rows(self, measured: Array, name: str) -> int:
+        """How many of the last rows must be whole. A model that averages makes do with fewer."""
+        rows = max(min(self.history, measured.shape[-2]), self.map_lags.history)
+        if measured.shape[-2] < rows or np.isnan(measured[..., -rows:, :]).any():
+            raise InputError(f"`{name}` must end with {rows} measured rows, without NaN.")
+        return rows
 
     def cautions(self, states: Array, data: Trajectories) -> list[UserWarning]:
         """What to tell of `states`, which line up with the rows of `data`."""
@@ -177,6 +212,17 @@ class Model(Contents):
             warnings.warn(caution, stacklevel=3)
 
 
+def _broadcast(states: Array, inputs: Array) -> tuple[list[Array], tuple[int, ...]]:
+    """Both as (runs, time, ·), and the shape of the batch that the runs came in."""
+    try:
+        batch = np.broadcast_shapes(states.shape[:-2], inputs.shape[:-2])
+    except ValueError:
+        batches = f"{states.shape[:-2]} of states and {inputs.shape[:-2]} of inputs"
+        raise InputError(f"The batches {batches} do not match.") from None
+    whole = (np.broadcast_to(values, (*batch, *values.shape[-2:])) for values in (states, inputs))
+    return [values.reshape(math.prod(batch), *values.shape[-2:]) for values in whole], batch
+
+
 def load(path: Path | str) -> Model:
     """Read a model that `Model.save` or the workflow wrote. No code in the file is ever run."""
-    return Model(**vars(read_model(path)))
+    return Model(**read_model(path))

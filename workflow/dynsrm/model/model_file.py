@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from dynsrm.claims.claim import Claim
+from dynsrm.claims.kinds import AnyClaim
 from dynsrm.compute.arrays import Array
 from dynsrm.data.region import Region
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.errors import InputError
 from dynsrm.families import AnyClass
-from dynsrm.model.dynamics import Dynamics
+from dynsrm.families.base import Fitted
 from dynsrm.settings import Record, parse
 from dynsrm.storage import archive
 
@@ -23,53 +26,48 @@ class _Description(Record):
     feedthrough: bool
     state_bound: float | None
     warmup: int
+    # Format 1 has none.
+    claims: tuple[AnyClaim, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
-class Contents:
-    dynamics: Dynamics
-    signals: Signals
+class Contents(Fitted):
+    """A fitted model, the region that its training data covered, and what is promised of it."""
+
     region: Region
     warmup: int
     half_widths: Array | None = None
+    claims: tuple[Claim, ...] = ()
 
 
 def write_model(model: Contents, path: Path | str) -> None:
-    dynamics = model.dynamics
-    description = _Description(
-        model_class=dynamics.model_class,
-        signals=model.signals,
-        feedthrough=dynamics.feedthrough,
-        state_bound=dynamics.state_bound,
-        warmup=model.warmup,
-    )
+    description = _Description(**{key: getattr(model, key) for key in _Description.model_fields})
     arrays: dict[str, tuple[tuple[str, ...], Array]] = {
-        "centre": (("signal",), dynamics.scaling.centre),
-        "spread": (("signal",), dynamics.scaling.spread),
+        "centre": (("signal",), model.scaling.centre),
+        "spread": (("signal",), model.scaling.spread),
         "region_axes": (("component", "axis"), model.region.axes),
         "region_low": (("limit",), model.region.low),
         "region_high": (("limit",), model.region.high),
     }
     if model.half_widths is not None:
         arrays["tube"] = (("step", "component"), model.half_widths)
-    for name, values in dynamics.parameters.items():
+    for name, values in model.parameters.items():
         arrays[PARAMETER + name] = (tuple(f"{name}_{i}" for i in range(values.ndim)), values)
     with archive.create(path, CONTENT, description.model_dump_json()) as file:
         archive.store(file, arrays)
 
 
-def read_model(path: Path | str) -> Contents:
+def read_model(path: Path | str) -> dict[str, Any]:
+    """The fields of `Contents`."""
     given, arrays = archive.read(path, CONTENT)
     if {"centre", "spread", "region_axes", "region_low", "region_high"} - set(arrays):
         raise InputError(f"{path} is damaged: it lacks arrays. Copy it again.")
-    description = parse(_Description, given, str(path))
-    dynamics = Dynamics(
-        description.model_class,
-        {k.removeprefix(PARAMETER): v for k, v in arrays.items() if k.startswith(PARAMETER)},
-        Scaling(arrays["centre"], arrays["spread"]),
-        len(description.signals.states),
-        description.feedthrough,
-        description.state_bound,
-    )
-    region = Region(arrays["region_axes"], arrays["region_low"], arrays["region_high"])
-    return Contents(dynamics, description.signals, region, description.warmup, arrays.get("tube"))
+    parameters = {
+        k.removeprefix(PARAMETER): v for k, v in arrays.items() if k.startswith(PARAMETER)
+    }
+    return dict(parse(_Description, given, str(path))) | {
+        "parameters": parameters,
+        "scaling": Scaling(arrays["centre"], arrays["spread"]),
+        "region": Region(arrays["region_axes"], arrays["region_low"], arrays["region_high"]),
+        "half_widths": arrays.get("tube"),
+    }

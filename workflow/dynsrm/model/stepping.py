@@ -1,71 +1,100 @@
-"""Free runs of any map, in NumPy: a step costs little more for many rows than for one."""
+"""A model in a user's own loop: each call should cost little more than its arithmetic."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.trajectories import Trajectories
+from dynsrm.compute.programs import Program, prefer_compiled
+from dynsrm.data.samples import Lags
+from dynsrm.data.user_arrays import by_name
+from dynsrm.dynamics.protocol import Dynamics
+from dynsrm.errors import InputError
 
-# From the states so far and some rows, to the predictions of those rows.
-Step = Callable[[Array, Array], Array]
-
-# A few long runs are cut into stretches of this many steps.
-STRETCH, FEW_RUNS = 200, 20
-# How many stretches the system may take to forget its start.
-PATIENCE = 3
-# Two predictions agree within this share of a state's size, plus a few of the map's own roundings.
-AGREEMENT, ROUNDINGS = 1e-12, 4
-# They never agree if they differ by this share of the state, or of its range.
-DIGITS = 1e-6
+NO_INPUTS = np.empty(0)
+# Inputs that have no names to match.
+PLAIN = frozenset({np.ndarray, np.float64, float, int})
 
 
-def step_runs(step: Step, runs: Trajectories, known: int, history: int) -> Array:
-    """`runs.states`, with all but each run's first `known` rows predicted."""
-    states, ends = runs.states.copy(), runs.starts + runs.lengths
-    firsts = runs.starts + known
-    long = (ends - firsts).max(initial=0) > 4 * PATIENCE * STRETCH
-    if long and len(runs) <= FEW_RUNS and history < STRETCH:
-        firsts = _step_stretches(step, states, runs, known, history)
-    order = np.argsort(firsts - ends, kind="stable")
-    firsts, left = firsts[order], (ends - firsts)[order]
-    times = np.arange(left.max(initial=0))
-    for time, count in zip(times.tolist(), np.searchsorted(-left, -times).tolist(), strict=True):
-        rows = firsts[:count] + time
-        states[rows] = step(states, rows)
-    return states
+class RowFunction:
+    """A `program` of a state and a row's inputs, for the arguments that users give."""
 
+    def __init__(self, program: Program, names: Sequence[str]) -> None:
+        self.program, self.names = program, names
+        self._shape, self._width = program.widths[:1], sum(program.widths)
+        self._quick: Callable[[Array], Array] = program.for_one_row()
 
-def _step_stretches(
-    step: Step, states: Array, runs: Trajectories, known: int, history: int
-) -> Array:
-    """Run all stretches at once, each from a guess, and return each run's first unsettled row.
+    def __call__(self, state: Any, inputs: Any) -> Array:
+        if inputs is None:
+            inputs = NO_INPUTS
+        if type(state) is np.ndarray and type(inputs) in PLAIN and state.shape == self._shape:
+            point = np.concatenate((state, inputs), axis=None, dtype=float)
+            if len(point) == self._width:
+                return self._quick(point)
+        points, batch = self._points(state, inputs)
+        with prefer_compiled():
+            results = self.program(*np.split(points, self._shape, axis=1))
+        return results.reshape(*batch, results.shape[1])
 
-    Each then goes on into the next and overwrites it, until the two agree on a whole `history`. A
-    driven, stable system forgets the guess that soon. Any other is left to plain steps.
-    """
-    ends, free = runs.starts + runs.lengths, runs.time >= known
-    states[free] = states[(runs.starts + known - 1)[runs.owner[free]]]
-    rows = np.flatnonzero(free & ((runs.time - known) % STRETCH == 0))
-    agreed, tolerance = np.zeros(len(rows), int), np.zeros(states.shape[1])
-    for time in range((1 + PATIENCE) * STRETCH):
-        predicted = step(states, rows)
-        if time == STRETCH:
-            rounding = np.abs(step(states * (1 + AGREEMENT), rows) - predicted)
-            allowed = AGREEMENT * np.abs(predicted) + ROUNDINGS * rounding
-            # A slow drift beside a large offset must not pass for rounding.
-            allowed = np.minimum(np.median(allowed, axis=0), DIGITS * np.ptp(predicted, axis=0))
-            tolerance = np.nan_to_num(allowed, posinf=0)
-        if time >= STRETCH:
-            # A state near zero may grow again, so it must agree in its own digits.
-            near = np.abs(predicted - states[rows]) <= np.minimum(
-                tolerance, DIGITS * np.abs(predicted)
+    def jacobian(self, state: Any, inputs: Any) -> Array:
+        points, batch = self._points(state, NO_INPUTS if inputs is None else inputs)
+        jacobians = self.program.jacobian(points)
+        return jacobians.reshape(*batch, *jacobians.shape[1:])
+
+    def _points(self, state: Any, inputs: Any) -> tuple[Array, tuple[int, ...]]:
+        """A row for each pair, and the shape of their batch."""
+        inputs = by_name(inputs, self.names, "u")
+        try:
+            parts = [np.atleast_1d(np.asarray(given, dtype=float)) for given in (state, inputs)]
+            batch = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"`z` and `u` must be matching arrays of numbers: {error}") from None
+        if parts[0].shape[-1:] != self._shape:
+            raise InputError(
+                f"`z` has the shape {np.shape(state)}, but this model's state has "
+                f"{self._shape[0]} numbers. Get one from `initial_state`."
             )
-            agreed = (agreed + 1) * near.all(axis=1)
-        states[rows] = predicted
-        going = (agreed < history) & (rows + 1 < ends[runs.owner[rows]])
-        rows, agreed = rows[going] + 1, agreed[going]
-        if not len(rows):
-            break
-    np.minimum.at(ends, runs.owner[rows], rows)
-    return ends
+        if parts[1].shape[-1] != len(self.names):
+            raise InputError(
+                f"`u` has {parts[1].shape[-1]} numbers, but must hold one row of the model's "
+                f"inputs ({', '.join(self.names) or 'it has none'})."
+            )
+        joined = np.concatenate([np.broadcast_to(p, (*batch, p.shape[-1])) for p in parts], axis=-1)
+        return joined.reshape(-1, self._width), batch
+
+
+class Stepper:
+    """Making one loads all that its calls will need."""
+
+    def __init__(self, dynamics: Dynamics, names: Sequence[str]) -> None:
+        self.dynamics, widths = dynamics, (dynamics.size, dynamics.inputs)
+        self.output = RowFunction(Program(dynamics.output, *widths), names)
+        self.step = RowFunction(Program(lambda z, u: dynamics.advance(z, u)[0], *widths), names)
+
+    def state_space(self, state: Any, inputs: Any) -> tuple[Array, Array, Array, Array]:
+        size = self.dynamics.size
+        step, output = self.step.jacobian(state, inputs), self.output.jacobian(state, inputs)
+        return step[..., :size], step[..., size:], output[..., :size], output[..., size:]
+
+
+class LagFunction:
+    """The prediction of a row as a function of the features of `lags`: `output` after `start`."""
+
+    def __init__(self, dynamics: Dynamics, lags: Lags) -> None:
+        self.dynamics, self.lags = dynamics, lags
+
+    def _predict(self, features: Array) -> Array:
+        rows, n, m = self.lags.history, self.dynamics.outputs, self.dynamics.inputs
+        measured = features[:, : rows * n].reshape(1, rows, n)[:, ::-1]
+        inputs = features[:, rows * n :].reshape(1, len(self.lags.of_inputs), m)[:, ::-1]
+        return self.dynamics.output(self.dynamics.start(measured, inputs[:, :rows]), inputs[:, -1])
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self._predict, self.lags.count(self.dynamics.outputs, self.dynamics.inputs))
+
+    def jacobian(self, measured: Array, inputs: Array) -> Array:
+        """In the features, at (time, ·) rows."""
+        return self._program.jacobian(np.append(measured[::-1], inputs[::-1])[None])[0]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dynsrm.certification.certificate import Certified
-from dynsrm.certification.scoring import Scores
+from dynsrm.assessment.certificate import Certified
+from dynsrm.assessment.scoring import Scores
 from dynsrm.config.study import Study
 from dynsrm.data.trajectory_file import read_trajectories
 from dynsrm.learn.learning import Learned

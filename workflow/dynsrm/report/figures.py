@@ -4,17 +4,18 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from dynsrm.families.glm.analysis import GlmAnalysis
 from dynsrm.report.errors_figure import errors_figure
+from dynsrm.report.findings import Findings
 from dynsrm.report.glm_figures import convergence_figure, stability_figure
 from dynsrm.report.residual_figure import residual_figure
-from dynsrm.report.result import Result
 from dynsrm.report.run_figures import first_runs, free_run_figure, horizon_figure, phase_figure
 from dynsrm.report.style import save
 
 
-def draw_figures(result: Result, folder: Path) -> list[Path]:
+def draw_figures(result: Findings, folder: Path) -> list[Path]:
     """Write `folder`/figures, and list its PNG files. Without test data they show training data."""
-    model, glm = result.model, result.certified.certificate.glm
+    model, glm = result.model, GlmAnalysis(**result.glm) if result.glm else None
     data = result.test if len(result.test) else result.train
     errors = errors_figure(result.summary, result.study, model.signals)
     runs, by_step = first_runs(model, data, result.learned.horizon), result.scores.by_step

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dynsrm.families.glm.analysis import GlmAnalysis
-from dynsrm.families.glm.regression import link
+from dynsrm.families.glm.links import link
 from dynsrm.report.style import BLUE, COLOURS, ORANGE, panels
 
 STEPS = 30

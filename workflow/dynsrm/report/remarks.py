@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from dynsrm.data.scaling import moments
-from dynsrm.report.result import Result
+from dynsrm.report.findings import Findings
 
 # Settings that cannot go lower than 1.
 COUNTS = ("history", "degree", "depth")
 BASELINES = {"persistence": "predicting no change", "linear": "a linear model"}
 
 
-def comparisons(result: Result) -> Iterator[str]:
+def comparisons(result: Findings) -> Iterator[str]:
     """The selected model against each baseline, one step ahead and in free runs."""
     ours = result.scores.classes[result.learned.ranking.winner]
     for key, what in (
@@ -43,7 +43,7 @@ def _against(ours: float, theirs: float, name: str) -> str:
     return f"{factor} {'lower' if ours < theirs else 'higher'} than {name} ({theirs:.3g})"
 
 
-def cautions(result: Result) -> Iterator[str]:
+def cautions(result: Findings) -> Iterator[str]:
     learned = result.learned
     error = result.scores.classes[learned.ranking.winner].test_rollout_rmse
     if error is not None and error > (
@@ -65,8 +65,8 @@ def cautions(result: Result) -> Iterator[str]:
         yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."
 
 
-def _edges(result: Result) -> Iterator[str]:
-    winner = result.model.dynamics.model_class
+def _edges(result: Findings) -> Iterator[str]:
+    winner = result.model.model_class
     rivals = [c.outcome.task.model_class for c in result.learned.candidates]
     for key, value in winner.own_settings.items():
         tried = {rival.own_settings.get(key) for rival in rivals if rival.family == winner.family}

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import one_step
 from dynsrm.model.model import Model
 from dynsrm.report.style import BLUE, GREY, panels, plain
 
@@ -16,8 +17,8 @@ LAGS = 25
 
 
 def residual_figure(model: Model, data: Trajectories) -> Figure | None:
-    rows = Samples(data, model.dynamics.lags).rows[:MOST_SAMPLES]
-    residuals = (data.states[rows] - model.dynamics.one_step(data, rows))[:, :MOST_SIGNALS]
+    rows = Samples(data, model.lags).rows[:MOST_SAMPLES]
+    residuals = (data.states[rows] - one_step(model.dynamics, data, rows))[:, :MOST_SIGNALS]
     if len(rows) < 3 or not (np.abs(residuals) < 1e100).all():
         return None
     follows = data.age[rows] - model.history

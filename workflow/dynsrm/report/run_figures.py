@@ -20,9 +20,7 @@ RUNS_SIDE_BY_SIDE = 3
 def first_runs(model: Model, data: Trajectories, horizon: int) -> FreeRuns:
     """Free runs over the first pieces of `data`, which are not picked for their looks."""
     firsts = np.flatnonzero(data.age == model.warmup)[:MOST_RUNS]
-    return run_freely(
-        model.dynamics, data, firsts, model.warmup, min(10 * max(horizon, 10), MOST_STEPS)
-    )
+    return run_freely(model, data, firsts, min(10 * max(horizon, 10), MOST_STEPS))
 
 
 def _limits(measured: Array) -> tuple[float, float]:

@@ -1,12 +1,10 @@
-"""The table of classes, as summary.csv and as printed text."""
+"""The table of classes, as in summary.csv."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from dynsrm.certification.certificate import Certificate
-from dynsrm.certification.scoring import Score
-from dynsrm.claims.claim import at_most, percent
+from dynsrm.assessment.scoring import Score
 from dynsrm.config.study import Study
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.learn.learning import Learned
@@ -22,7 +20,6 @@ FIGURES = [
     "test_rollout_rmse",
     "fit_seconds",
 ]
-MOST_PRINTED = 25
 
 
 def summary_table(
@@ -59,25 +56,3 @@ def summary_table(
         figures[["status", "selected"]],
     ]
     return pd.concat(parts, axis=1)
-
-
-def ranking_text(
-    summary: pd.DataFrame, order: Sequence[int], certificate: Certificate, cautions: Iterable[str]
-) -> str:
-    """The classes from best to worst, then the claims and the cautions."""
-    score = "validation_error" if summary["validation_error"].notna().any() else "srm_error"
-    ranked = summary.iloc[list(order[:MOST_PRINTED])]
-    names = ranked["selected"].map({True: "* ", False: "  "}) + ranked["class"]
-    table = ranked.set_index(names.to_numpy())[[score, "test_risk", "test_rollout_rmse"]]
-    # A status can be a whole sentence, so it stands outside the aligned columns.
-    rows = table.to_string(na_rep="", float_format="{:.4g}".format).splitlines()
-    lines = list(map("{}  {}".format, rows, ["status", *ranked["status"]]))
-    if len(order) > MOST_PRINTED:
-        lines.append(f"  … and {len(order) - MOST_PRINTED} more")
-    lines += [
-        f"  {claim.kind} ≤ {at_most(claim.value)} with confidence {percent(claim.confidence)}"
-        + (f" ({claim.shortfall})" if claim.vacuous else "")
-        for claim in certificate.claims
-    ]
-    lines += [f"  {item.kind}: {item.reason}" for item in certificate.withheld if item.finding]
-    return "\n".join([*lines, *(f"  Note: {caution}" for caution in cautions)])

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from dynsrm.certification.certificate import Certificate
-from dynsrm.certification.scoring import Scores
+from dynsrm.assessment.certificate import Certificate
+from dynsrm.assessment.scoring import Scores
 from dynsrm.learn.selection import Ranking
 from dynsrm.report.style import BLUE, GREEN, GREY, ORANGE, panels, save
 from dynsrm.storage.atomic import write_text
@@ -44,7 +44,10 @@ class Repeat:
         )
 
     def row(self, key: str) -> dict[str, Any]:
-        winner, glm = self.ranking.standings[self.ranking.winner], self.certificate.glm
+        winner, glm = (
+            self.ranking.standings[self.ranking.winner],
+            self.certificate.analyses.get("glm", {}),
+        )
         figures = {
             "squared_parameter_error",
             "isometry_smallest",
@@ -57,7 +60,7 @@ class Repeat:
             "class": winner.label,
             "test_risk": self.scores.classes[self.ranking.winner].test_risk,
             "srm_error": winner.srm_error if winner.validation_error is None else None,
-            **(glm.model_dump(include=figures) if glm else {}),
+            **{name: value for name, value in glm.items() if name in figures},
             **{claim.kind: claim.value for claim in self.certificate.claims},
         }
 

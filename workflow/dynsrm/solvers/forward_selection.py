@@ -92,7 +92,7 @@ def _forward(
     # Directions that are chosen, and not yet taken out of `rest`: that would be most of the work.
     pending = np.empty((0, len(target)))
     lengths = measured = np.einsum("ij,ij->j", rest, rest)
-    pulls = residual @ rest
+    correlations = residual @ rest
     path: list[int] = []
     squares, best, refreshed = [float(target @ target)], 0, 0
     while len(path) < min(most, best + PATIENCE) and squares[-1] > floor:
@@ -101,9 +101,9 @@ def _forward(
         if (lengths < STALE * measured)[open_].any() or squares[-1] < STALE * squares[refreshed]:
             rest, pending, refreshed = rest - pending.T @ (pending @ rest), pending[:0], len(path)
             lengths = measured = np.einsum("ij,ij->j", rest, rest)
-            pulls = residual @ rest
+            correlations = residual @ rest
             open_ &= measured > COLLINEAR**2
-        gains = np.where(open_, pulls**2 / np.maximum(lengths, 1e-300), 0)
+        gains = np.where(open_, correlations**2 / np.maximum(lengths, 1e-300), 0)
         if gains.max() <= 0:
             break
         # Of equals, the first is the simplest.
@@ -112,7 +112,7 @@ def _forward(
         direction /= np.linalg.norm(direction)
         overlaps, gained = direction @ rest, direction @ residual
         residual -= gained * direction
-        lengths, pulls = lengths - overlaps**2, pulls - gained * overlaps
+        lengths, correlations = lengths - overlaps**2, correlations - gained * overlaps
         pending = np.vstack([pending, direction])
         squares.append(float(residual @ residual))
         if score(squares[-1], len(path)) < score(squares[best], best):

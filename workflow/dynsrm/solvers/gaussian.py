@@ -2,18 +2,29 @@
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import library
+from dynsrm.compute.symbols import is_traced
+
+
+class Gaussians:
+    """From points to the matrix of exp(−gamma·‖pointᵢ − centreⱼ‖²), for arrays or tensors."""
+
+    def __init__(self, centres: Array, gamma: float) -> None:
+        xp = library(centres)
+        # The exponents are one matrix product, about an origin near the points to keep digits.
+        self.origin, centres = centres[0], centres - centres[0]
+        lengths = (centres * centres).sum(1)
+        self._matrix = -gamma * xp.column_stack([-2 * centres, xp.ones_like(lengths), lengths]).T
+        self._gamma, self._longest = gamma, lengths.max()
+
+    def __call__(self, points: Array) -> Array:
+        xp, points = library(self._matrix), points - self.origin
+        lengths = (points * points).sum(1)
+        exponent = xp.column_stack([points, lengths, xp.ones_like(lengths)]) @ self._matrix
+        # Denormal numbers slow BLAS, and are far below the rounding error of any sum.
+        if not is_traced(points) and 2 * self._gamma * (lengths.max() + self._longest) > 600:
+            xp.clip(exponent, -200, 0, out=exponent)
+        return xp.exp(exponent, out=exponent)
 
 
 def gaussian_kernel(left: Array, right: Array, gamma: float) -> Array:
-    """The matrix of exp(−gamma·‖leftᵢ − rightⱼ‖²), for arrays or tensors."""
-    xp = library(left)
-    # The exponents come from one matrix product, about an origin near the points to keep digits.
-    left, right = left - right[0], right - right[0]
-    lengths, others = (left * left).sum(1), (right * right).sum(1)
-    ours = xp.column_stack([left, lengths, xp.ones_like(lengths)])
-    theirs = xp.column_stack([-2 * right, xp.ones_like(others), others])
-    exponent = ours @ (-gamma * theirs.T)
-    # Denormal numbers are slow, and far below the rounding error of any sum.
-    if 2 * gamma * (lengths.max() + others.max()) > 600:
-        xp.clip(exponent, -200, 0, out=exponent)
-    return xp.exp(exponent, out=exponent)
+    return Gaussians(right, gamma)(left)

@@ -29,7 +29,7 @@ class Shooting:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Estimate:
     """`curvature` is the Gauss–Newton matrix of θ, with the starts eliminated."""
 
     theta: Array
@@ -46,7 +46,7 @@ class _Linearisation:
         own = np.stack([jacobian[a:b, size:].T @ jacobian[a:b] for a, b in pairwise(edges)])
         self.cross, self.local = own[..., :size], own[..., size:]
 
-    def pull(self, residuals: Array) -> tuple[Array, Array]:
+    def gradient(self, residuals: Array) -> tuple[Array, Array]:
         own = np.add.reduceat(self.jacobian[:, self.size :] * residuals[:, None], self.edges[:-1])
         return (residuals @ self.jacobian)[: self.size], own
 
@@ -74,17 +74,17 @@ class _Linearisation:
     ) -> Callable[[Array, Array], tuple[Array, Array]]:
         matrix, inverse, weighted = self.reduced(diagonal, local_diagonal)
 
-        def solve(pull: Array, own: Array) -> tuple[Array, Array]:
-            step = np.linalg.solve(matrix, np.einsum("bkp,bk->p", weighted, own) - pull)
+        def solve(gradient: Array, own: Array) -> tuple[Array, Array]:
+            step = np.linalg.solve(matrix, np.einsum("bkp,bk->p", weighted, own) - gradient)
             return step, -(inverse @ own[..., None])[..., 0] - weighted @ step
 
         return solve
 
 
 def solve_shooting(
-    problem: Shooting, theta: Array, starts: Array, most_steps: int, settled: float, patience: int
-) -> Solution[Fit]:
-    """Steps with geodesic acceleration, until `patience` of them gain under the share `settled`.
+    problem: Shooting, theta: Array, starts: Array, most_steps: int, tolerance: float, patience: int
+) -> Solution[Estimate]:
+    """Steps with geodesic acceleration, until `patience` of them gain under the share `tolerance`.
 
     The objective is the mean squared residual. It is infinite if the first guess diverges.
     """
@@ -98,7 +98,7 @@ def solve_shooting(
         # What the steps descend: the negative log posterior, with the noise's variance estimated.
         prior = problem.decay @ theta**2 + problem.start_decay * np.vdot(starts, starts)
         costs.append(np.log(variance) + prior / len(residuals))
-        if len(costs) > patience and costs[-1] > costs[-1 - patience] - settled:
+        if len(costs) > patience and costs[-1] > costs[-1 - patience] - tolerance:
             break
         local = None  # Its Jacobian is the largest array here, so it goes before the next is made.
         local = _Linearisation(problem.jacobian(theta, starts), problem.edges, len(theta))
@@ -113,7 +113,7 @@ def solve_shooting(
     else:
         status = "step limit"
     curvature = local.reduced(0 * theta, 0)[0] if local else np.eye(len(theta))
-    return Solution(Fit(theta, starts, curvature), _mean_square(residuals), status, len(costs))
+    return Solution(Estimate(theta, starts, curvature), _mean_square(residuals), status, len(costs))
 
 
 def _mean_square(residuals: Array) -> float:
@@ -139,15 +139,15 @@ def _step(
         )
 
     current = objective(theta, starts, residuals)
-    pull, own = local.pull(residuals)
+    gradient, own = local.gradient(residuals)
     for _ in range(14):
         # A start acts on one segment only, so it takes that share of the damping.
         solve = local.solver(decay + damping, start_decay + damping / local.edges[-1])
         try:
-            step, moves = solve(pull + decay * theta, own + start_decay * starts)
+            step, moves = solve(gradient + decay * theta, own + start_decay * starts)
             probed = problem.residuals(theta + PROBE * step, starts + PROBE * moves)
             bend = 2 / PROBE * ((probed - residuals) / PROBE - local.apply(step, moves))
-            turn, turns = solve(*local.pull(bend))
+            turn, turns = solve(*local.gradient(bend))
         except np.linalg.LinAlgError:
             damping *= 10
             continue

@@ -7,104 +7,124 @@ With more it is not: free lags could cancel an unstable mode, which no real star
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.solvers.levenberg_marquardt import Fit, Shooting, solve_shooting
+from dynsrm.compute.programs import Recursion, prefer_compiled
+from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.segments import Segments, cut_segments
+from dynsrm.errors import FitError
+from dynsrm.solvers.levenberg_marquardt import Estimate, Shooting, solve_shooting
+from dynsrm.solvers.sensitivities import carry_along_lags
 from dynsrm.solvers.solution import Solution
 
-DIFFERENCE = 1e-7
 MOST_STEPS = 15
-SETTLED = 0.01
-PATIENCE = 2
+TOLERANCE, PATIENCE = 0.01, 2
+# The sensitivities of all segments are held at once: this many numbers at most.
+MOST_VALUES = 20_000_000
+MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Segments:
-    """Stretches of equal length: (segments, history + steps, n) `states`, and for each predicted
-    row its features that come from the inputs, (segments, steps, ·)."""
+class ParametricMap:
+    """`predictor(θ)` maps the features of `lags` to (samples, n).
 
-    states: Array
-    acting: Array
+    `jacobians(θ, features)` gives its (samples, n, ·) derivatives in the features, of which only
+    the states' are needed, and in θ.
+    """
 
-    @property
-    def history(self) -> int:
-        return self.states.shape[1] - self.acting.shape[1]
+    lags: Lags
+    predictor: Callable[[Array], Callable[[Array], Array]]
+    jacobians: Callable[[Array, Array], tuple[Array, Array]]
 
-    def __getitem__(self, chosen: Array) -> "Segments":
-        return Segments(self.states[chosen], self.acting[chosen])
+
+def lengthening_segments(samples: Samples, steps: int, parameters: int) -> list[Segments]:
+    """Short runs, which cannot stray far, then runs of about `steps`, if the data allow."""
+    history, feedthrough = samples.lags.history, samples.lags.feedthrough
+    steps = min(steps, samples.data.typical_length - history - feedthrough)
+    if steps < 2:
+        raise FitError("the trajectories are too short to train on free runs.")
+    rows = min(MOST_ROWS, MOST_VALUES // (samples.outputs * (parameters + samples.outputs)))
+    short = max(steps // 5, 2 * history + 2)
+    return [
+        cut_segments(samples.data, feedthrough, history + length, rows, history + 1)
+        for length in ([short, steps] if short < steps else [steps])
+    ]
 
 
 @dataclass(frozen=True)
-class Map:
-    """`step(θ)` maps features to (samples, n), and `slopes(θ, features)` is its Jacobian in θ."""
+class FreeRunError:
+    """The residuals of free runs over `segments`, and their derivatives."""
 
-    step: Callable[[Array], Callable[[Array], Array]]
-    slopes: Callable[[Array, Array], Array]
+    model: ParametricMap
+    segments: Segments
 
+    @cached_property
+    def _rows(self) -> Array:
+        return np.flatnonzero(self.segments.time >= self.model.lags.history)
 
-def _run(model: Map, segments: Segments, theta: Array, starts: Array) -> tuple[Array, Array]:
-    """The states, and the (segments, steps, ·) features from which they were predicted."""
-    (count, length, n), history = segments.states.shape, segments.history
-    step, states = model.step(theta), np.empty((count, length, n))
-    states[:, :history] = starts[:, None] if history == 1 else segments.states[:, :history]
-    features = np.concatenate(
-        [np.empty((count, length - history, history * n)), segments.acting], 2
-    )
-    for time in range(length - history):
-        features[:, time, : history * n] = states[:, time : time + history][:, ::-1].reshape(
-            count, -1
+    @cached_property
+    def _features(self) -> tuple[Array, Array]:
+        """The measured states that start each segment, and the inputs of each predicted row."""
+        segments, lags = self.segments, self.model.lags
+        firsts, none = segments.edges[:-1] + lags.history, segments.states[:, :0]
+        return (
+            lags.features(segments.states, none, firsts),
+            lags.features(none, segments.inputs, self._rows),
         )
-        states[:, time + history] = step(features[:, time])
-    return states, features
+
+    def run(self, theta: Array, starts: Array) -> Array:
+        segments, history, n = self.segments, self.model.lags.history, starts.shape[1]
+        predict, (past, inputs) = self.model.predictor(theta), self._features
+        states = segments.states.copy()
+        if history == 1:
+            states[segments.edges[:-1]] = past = starts
+
+        def advance(lagged: Array, inputs: Array) -> tuple[Array, Array]:
+            following = predict(np.hstack([lagged, inputs]))
+            return np.hstack([following, lagged[:, :-n]]), following
+
+        recursion = Recursion(advance, history * n, inputs.shape[1], n)
+        states[self._rows] = recursion.run(past, inputs, segments.lengths - history)[1]
+        return states
+
+    def residuals(self, theta: Array, starts: Array) -> Array:
+        return (self.run(theta, starts) - self.segments.states).ravel()
+
+    def jacobian(self, theta: Array, starts: Array) -> Array:
+        """Each residual's derivatives in θ, and then in its segment's start."""
+        segments, lags, n = self.segments, self.model.lags, starts.shape[1]
+        features = lags.features(self.run(theta, starts), segments.inputs, self._rows)
+        sensitivities = np.zeros((len(segments.states), n, len(theta) + n))
+        by_features, sensitivities[self._rows, :, :-n] = self.model.jacobians(theta, features)
+        if lags.history == 1:
+            sensitivities[segments.edges[:-1], :, -n:] = np.eye(n)
+        oldest_first = np.arange(lags.history * n).reshape(-1, n)[::-1].ravel()
+        sensitivities = sensitivities.reshape(segments.states.size, -1)
+        carry_along_lags(by_features.take(oldest_first, axis=2), self._rows, sensitivities)
+        return sensitivities
 
 
-def _sensitivities(model: Map, segments: Segments, theta: Array, starts: Array) -> Array:
-    """Each predicted state's derivatives in θ, and then in its segment's start."""
-    (count, length, n), history = segments.states.shape, segments.history
-    states, features = _run(model, segments, theta, starts)
-    points, following = features.reshape(-1, features.shape[2]), states[:, history:].reshape(-1, n)
-    step = model.step(theta)
-    nudges = DIFFERENCE * np.eye(history * n, points.shape[1]).reshape(history, n, -1)[::-1]
-    gains = (
-        np.stack(
-            [step(points + nudge) - following for nudge in np.concatenate(nudges)], axis=2
-        ).reshape(count, -1, n, history * n)
-        / DIFFERENCE
-    )
-    slopes = np.zeros((count, length, n, len(theta) + n))
-    slopes[:, history:, :, :-n] = model.slopes(theta, points).reshape(count, -1, n, len(theta))
-    if history == 1:
-        slopes[:, 0, :, -n:] = np.eye(n)
-    for time in range(length - history):
-        past = slopes[:, time : time + history].reshape(count, history * n, -1)
-        slopes[:, time + history] += gains[:, time] @ past
-    return slopes.reshape(segments.states.size, -1)
-
-
+@prefer_compiled()
 def refine(
-    model: Map,
+    model: ParametricMap,
     segments: Segments,
     theta: Array,
     decay: Array | float = 1e-6,
     most_steps: int = MOST_STEPS,
-) -> Solution[Fit]:
+) -> Solution[Estimate]:
     """Minimise the squared free-run error over θ, on the segments where the start stays bounded.
 
     `decay` is the precision of a Gaussian prior on θ.
     """
-    starts = segments.states[:, 0]
-    errors = np.abs(_run(model, segments, theta, starts)[0] - segments.states).max(axis=(1, 2))
-    bounded = errors < 10 * np.abs(segments.states).max()
+    starts = segments.states[segments.edges[:-1]]
+    errors = np.abs(FreeRunError(model, segments).run(theta, starts) - segments.states).max(axis=1)
+    bounded = np.maximum.reduceat(errors, segments.edges[:-1]) < 10 * np.abs(segments.states).max()
     if not bounded.any():
-        return Solution(Fit(theta, starts, np.eye(len(theta))), np.inf, "step limit", 0)
-    segments, starts = segments[bounded], starts[bounded]
-    problem = Shooting(
-        lambda theta, starts: (_run(model, segments, theta, starts)[0] - segments.states).ravel(),
-        partial(_sensitivities, model, segments),
-        np.arange(len(starts) + 1) * segments.states[0].size,
-        np.broadcast_to(decay, theta.shape),
-    )
-    return solve_shooting(problem, theta, starts, most_steps, SETTLED, PATIENCE)
+        return Solution(Estimate(theta, starts, np.eye(len(theta))), np.inf, "step limit", 0)
+    error = FreeRunError(model, segments.keep(bounded))
+    edges, decays = error.segments.edges * starts.shape[1], np.broadcast_to(decay, theta.shape)
+    problem = Shooting(error.residuals, error.jacobian, edges, decays)
+    return solve_shooting(problem, theta, starts[bounded], most_steps, TOLERANCE, PATIENCE)

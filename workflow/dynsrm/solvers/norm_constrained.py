@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.ball import ball_multiplier, onto_ball
 from dynsrm.losses import Loss
-from dynsrm.solvers.ball import ball_multiplier, onto_ball
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import Spectrum
 
@@ -58,9 +58,9 @@ def solve_norm_constrained(
         return Solution(nothing, zero_error, "optimal", 0, 0.0)
 
     def fit(aim: Array) -> tuple[Array, Array]:
-        pulls = ((weights[:, None] * aim).T @ basis).T
-        ridge = ball_multiplier(spectrum.eigenvalues, pulls, radius)
-        found = onto_ball(pulls / (spectrum.eigenvalues[:, None] + ridge), radius, axis=0)
+        linear_terms = ((weights[:, None] * aim).T @ basis).T
+        ridge = ball_multiplier(spectrum.eigenvalues, linear_terms, radius)
+        found = onto_ball(linear_terms / (spectrum.eigenvalues[:, None] + ridge), radius, axis=0)
         return found, basis @ found - targets
 
     def lower_line(slopes: Array) -> tuple[float, float]:

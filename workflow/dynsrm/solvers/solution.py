@@ -22,6 +22,6 @@ class Solution(Generic[T]):
     steps: int
     gap: float | None = None
 
-    def holding(self, value: U) -> "Solution[U]":
+    def with_value(self, value: U) -> "Solution[U]":
         """The same ending, with the answer in another form."""
         return Solution(value, self.objective, self.status, self.steps, self.gap)

@@ -9,20 +9,20 @@ from pydantic import Field, model_validator
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
-from dynsrm.data.segments import lengthening_segments
 from dynsrm.errors import FitError
-from dynsrm.families.adaptive_kernel.implicit_midpoint import implicit_step
+from dynsrm.families.adaptive_kernel.implicit_midpoint import ImplicitMidpoint
 from dynsrm.families.adaptive_kernel.increments import (
     CENTRES,
     FINAL_STEPS,
     Increment,
-    all_increments,
     explicit_step,
     refine_increments,
     solve_increment,
 )
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.situation import Proposals, Situation
 from dynsrm.settings import Count
+from dynsrm.solvers.multiple_shooting import lengthening_segments
 from dynsrm.solvers.solution import Solution
 
 MOST_SAMPLES = 20_000
@@ -53,7 +53,7 @@ class AdaptiveKernel(ModelClass):
     average: bool = False
     """The step is a function of one row, and `history` only averages out the noise of that row."""
 
-    quiet: ClassVar[tuple[str, ...]] = ("midpoint", "search_samples", "span", "average")
+    unlabelled: ClassVar[tuple[str, ...]] = ("midpoint", "search_samples", "span", "average")
 
     @model_validator(mode="after")
     def _check_midpoint(self) -> Self:
@@ -61,9 +61,30 @@ class AdaptiveKernel(ModelClass):
             raise ValueError("`free_run_steps` trains an explicit step. Remove it, or `midpoint`.")
         return self
 
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        """A metric is learned for each state, which pays for a few states only."""
+        if not situation.can_validate or situation.many_states:
+            return
+        sizes, entry = situation.sizes, {"search_samples": situation.by_effort(200, 500, 1000)}
+        # The implicit step costs several explicit ones, and pays where data are few.
+        if situation.scarce and sizes.typical_length <= 500:
+            yield entry | {"midpoint": True}
+        if situation.trains_on_free_runs:
+            # An input may change at every step, so with inputs no span is smooth.
+            span = 1 if sizes.inputs else min(max(situation.steps // 6, 2), 5)
+            averaging = {"average": True, "history": situation.averaged, "span": span}
+            yield entry | averaging | {"free_run_steps": situation.steps}
+        if situation.long:
+            wanted = situation.by_effort([1, 3], [1, 2, 4, 8], [1, 2, 3, 4, 8, 12])
+            histories = situation.histories(wanted, 24 if sizes.inputs else 16)
+        else:
+            histories = situation.histories([1, 2], 4)
+        yield from (entry | {"history": history} for history in histories)
+
     @property
-    def averages(self) -> bool:
-        return self.average
+    def map_history(self) -> int:
+        return 1 if self.average else self.history
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         fitted = min(samples, MOST_SAMPLES) * CENTRES
@@ -85,7 +106,8 @@ class AdaptiveKernel(ModelClass):
         solution = Solution([fit.value.mean for fit in fits], objective, status, steps)
         if self.free_run_steps:
             segments = lengthening_segments(samples, self.free_run_steps, REFINED_WEIGHTS)
-            solution = refine_increments([f.value for f in fits], segments, REFINED_WEIGHTS // n)
+            posteriors = [fit.value for fit in fits]
+            solution = refine_increments(posteriors, samples.lags, segments, REFINED_WEIGHTS // n)
         parameters = {
             f"{name}{state}": values
             for state, increment in enumerate(solution.value)
@@ -95,7 +117,7 @@ class AdaptiveKernel(ModelClass):
             # Prediction solves an equation, starting from the increments' best linear fit.
             design = np.column_stack([points, np.ones(len(points))])
             parameters["guess"] = np.linalg.lstsq(design, increments, rcond=1e-8)[0]
-        return solution.holding(parameters)
+        return solution.with_value(parameters)
 
     def _pairs(self, samples: Samples, rng: np.random.Generator) -> tuple[Array, Array]:
         """Features and increments, each the mean over `span` steps, in random order."""
@@ -114,5 +136,5 @@ class AdaptiveKernel(ModelClass):
             for state in range(sum(name.startswith("metric") for name in parameters))
         ]
         if self.midpoint:
-            return partial(implicit_step, partial(all_increments, increments), parameters["guess"])
+            return ImplicitMidpoint(increments, parameters["guess"])
         return partial(explicit_step, increments)

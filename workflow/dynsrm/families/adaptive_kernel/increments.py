@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.samples import Lags
+from dynsrm.data.segments import Segments
 from dynsrm.solvers.forward_selection import compress
-from dynsrm.solvers.gaussian import gaussian_kernel
-from dynsrm.solvers.multiple_shooting import Map, Segments, refine
+from dynsrm.solvers.gaussian import Gaussians, gaussian_kernel
+from dynsrm.solvers.multiple_shooting import ParametricMap, refine
 from dynsrm.solvers.solution import Solution
 
 # The search starts on this few samples, where a step costs little.
@@ -17,7 +19,7 @@ FIRST_SAMPLES = 200
 FIRST_STEPS, FINAL_STEPS = 120, 40
 CENTRES, CANDIDATES = 800, 1600
 # Free runs can settle a function that single steps leave this much to the prior.
-FAINTEST = 1e-3
+LEAST_INFORMATION = 1e-3
 ROUNDING = 1e-14
 REFINING_STEPS = 10
 
@@ -33,11 +35,25 @@ class Increment:
     expansion: Array
     linear: Array
 
+    @cached_property
+    def _gaussians(self) -> Gaussians:
+        return Gaussians(self.centres, 1.0)
+
+    def _kernel_sums(self, mapped: Array, weights: Array) -> Array:
+        parts = blocks(len(mapped), len(self.centres))
+        return np.concatenate([self._gaussians(mapped[part]) @ weights for part in parts])
+
     def __call__(self, points: Array) -> Array:
-        out = points @ self.linear[:-1] + self.linear[-1]
-        for part in blocks(len(points), len(self.centres)):
-            out[part] += kernel(points[part] @ self.metric, self.centres) @ self.expansion
-        return out
+        sums = self._kernel_sums(points @ self.metric, self.expansion)
+        return points @ self.linear[:-1] + self.linear[-1] + sums
+
+    def with_gradient(self, points: Array) -> tuple[Array, Array]:
+        """Of one function: its values, and their (points, features) derivatives."""
+        mapped, origin = points @ self.metric, self._gaussians.origin
+        moments = np.column_stack([np.ones(len(self.centres)), self.centres - origin])
+        sums = self._kernel_sums(mapped, self.expansion[:, None] * moments)
+        gradient = (sums[:, 1:] - (mapped - origin) * sums[:, :1]) @ (2 * self.metric.T)
+        return points @ self.linear[:-1] + self.linear[-1] + sums[:, 0], gradient + self.linear[:-1]
 
     def combined(self, weights: Array) -> "Increment":
         return replace(self, expansion=self.expansion @ weights, linear=self.linear @ weights)
@@ -62,7 +78,9 @@ class Posterior:
     def directions(self, most: int) -> Array:
         """As columns, the combinations of the functions about which the data say most."""
         _, sizes, axes = np.linalg.svd(self.triangle)
-        return np.asarray(axes[: np.clip(np.count_nonzero(sizes**2 > 1 + FAINTEST), 1, most)].T)
+        return np.asarray(
+            axes[: np.clip(np.count_nonzero(sizes**2 > 1 + LEAST_INFORMATION), 1, most)].T
+        )
 
 
 def solve_increment(points: Array, increments: Array, search_samples: int) -> Solution[Posterior]:
@@ -85,7 +103,7 @@ def solve_increment(points: Array, increments: Array, search_samples: int) -> So
     # Ridge regression by QR: the normal equations would lose the digits that clean data have.
     triangle = compress([np.vstack([design / np.sqrt(covariance.noise), np.eye(size, size + 1)])])
     parts = np.eye(size)
-    return solution.holding(
+    return solution.with_value(
         Posterior(
             Increment(
                 covariance.metric, basis.centres, basis.expansion(parts[:rank]), root * parts[rank:]
@@ -98,17 +116,17 @@ def solve_increment(points: Array, increments: Array, search_samples: int) -> So
 
 
 def refine_increments(
-    fits: Sequence[Posterior], segments: Sequence[Segments], most: int
+    fits: Sequence[Posterior], lags: Lags, segments: Sequence[Segments], most: int
 ) -> Solution[list[Increment]]:
     """Refine up to `most` directions of each state's fit, on each of the ever longer `segments`."""
     directions = [fit.directions(most) for fit in fits]
     edges = np.cumsum([0] + [axes.shape[1] for axes in directions])
     start = np.concatenate([fit.weights @ axes for fit, axes in zip(fits, directions, strict=True)])
     means = [fit.mean for fit in fits]
-    movers = [fit.functions.combined(axes) for fit, axes in zip(fits, directions, strict=True)]
+    bases = [fit.functions.combined(axes) for fit, axes in zip(fits, directions, strict=True)]
 
-    def holding(theta: Array) -> list[Increment]:
-        moves = map(Increment.combined, movers, np.split(theta - start, edges[1:-1]))
+    def moved(theta: Array) -> list[Increment]:
+        moves = map(Increment.combined, bases, np.split(theta - start, edges[1:-1]))
         return [
             replace(
                 mean, expansion=mean.expansion + move.expansion, linear=mean.linear + move.linear
@@ -116,23 +134,20 @@ def refine_increments(
             for mean, move in zip(means, moves, strict=True)
         ]
 
-    def slopes(_: Array, features: Array) -> Array:
-        values = np.zeros((len(features), len(fits), edges[-1]))
-        for state, mover in enumerate(movers):
-            values[:, state, edges[state] : edges[state + 1]] = mover(features)
-        return values
+    def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
+        gradients = np.stack([f.with_gradient(features)[1] for f in moved(theta)], axis=1)
+        by_theta = np.zeros((len(features), len(fits), edges[-1]))
+        for state, basis in enumerate(bases):
+            by_theta[:, state, edges[state] : edges[state + 1]] = basis(features)
+        return gradients + np.eye(*gradients.shape[1:]), by_theta
 
-    model = Map(lambda theta: partial(explicit_step, holding(theta)), slopes)
+    model = ParametricMap(lags, lambda theta: partial(explicit_step, moved(theta)), jacobians)
     theta, decay = start, np.repeat([1 / fit.variance for fit in fits], np.diff(edges))
     for stage in segments:
         solution = refine(model, stage, theta, decay, REFINING_STEPS)
         theta = solution.value.theta
-    return solution.holding(holding(theta))
+    return solution.with_value(moved(theta))
 
 
 def explicit_step(increments: Sequence[Increment], features: Array) -> Array:
-    return features[:, : len(increments)] + all_increments(increments, features)
-
-
-def all_increments(increments: Sequence[Increment], points: Array) -> Array:
-    return np.column_stack([increment(points) for increment in increments])
+    return features[:, : len(increments)] + np.column_stack([f(features) for f in increments])

@@ -13,7 +13,7 @@ from dynsrm.solvers.solution import Solution
 # The least noise, relative to the kernel, at which a Cholesky factor can still be trusted.
 JITTER = 3e-14
 FULL_METRIC_FEATURES = 12
-ROUND_STEPS, SETTLED = 20, 0.01
+ROUND_STEPS, TOLERANCE = 20, 0.01
 # Changes of the metric are searched in this unit, which makes them as stiff as the logarithms.
 UNIT = 0.3
 
@@ -43,7 +43,7 @@ def solve_covariance(
         last = found
         found = _search(points, targets, min(ROUND_STEPS, most_steps - steps), last.value)
         steps += found.steps
-        if found.objective > last.objective - SETTLED:
+        if found.objective > last.objective - TOLERANCE:
             break
     return replace(found, steps=steps, status="converged" if steps < most_steps else "step limit")
 

@@ -3,13 +3,9 @@
 import numpy as np
 
 from dynsrm.bounds.isometry import expected_offset_complexity, is_isometric, offset_complexity
-from dynsrm.data.origin import Truth
-from dynsrm.data.samples import Samples
-from dynsrm.data.trajectories import Trajectories
-from dynsrm.families.glm.glm import Glm
+from dynsrm.families.base import Evidence, Fitted
+from dynsrm.families.glm.estimate import ThetaEstimate, in_user_units
 from dynsrm.families.glm.regression import Regression
-from dynsrm.learn.learning import Learned
-from dynsrm.model.model import Model
 from dynsrm.settings import Record
 
 
@@ -32,17 +28,14 @@ class GlmAnalysis(Record):
     convergence: dict[str, dict[int, float]]
 
 
-def analyse_glm(learned: Learned, train: Trajectories, truth: Truth | None) -> GlmAnalysis | None:
-    """None unless the winner is a glm class whose features are one state and one input."""
-    model = learned.model
-    model_class, n = model.dynamics.model_class, model.dynamics.states
-    samples = Samples(train, model.dynamics.lags)
-    if not isinstance(model_class, Glm) or samples.width != n + train.inputs.shape[1]:
+def analyse_glm(estimate: ThetaEstimate, evidence: Evidence) -> GlmAnalysis | None:
+    """None unless the features are one state and one input."""
+    samples, regression, theta = estimate.samples, estimate.regression, estimate.theta
+    n, truth = samples.outputs, evidence.origin.truth
+    if samples.width != n + evidence.train.inputs.shape[1]:
         return None
     from dynsrm.bounds.lyapunov import best_diagonal
 
-    theta = model.theta
-    regression = Regression(samples.features, samples.targets, model_class.least_slope)
     variance = 2 * float(regression.squares(theta)[0].sum())
     eigenvalues = np.linalg.eigvalsh(regression.covariance[:n, :n]) / max(variance / n, 1e-100)
     lyapunov = best_diagonal(theta[:, :n])
@@ -57,7 +50,7 @@ def analyse_glm(learned: Learned, train: Trajectories, truth: Truth | None) -> G
         reference, offset = theta, expected_offset_complexity(samples.features, variance)
     return GlmAnalysis(
         theta=theta.tolist(),
-        slope=model_class.least_slope,
+        slope=estimate.slope,
         lyapunov_weights=lyapunov.weights.tolist(),
         rho=lyapunov.rho,
         effective_radius=lyapunov.radius if stable else None,
@@ -69,17 +62,14 @@ def analyse_glm(learned: Learned, train: Trajectories, truth: Truth | None) -> G
         offset_complexity=offset,
         squared_parameter_error=((theta - reference) ** 2).sum() if truth else None,
         convergence={
-            fitted.dynamics.model_class.label: _distances(fitted, reference)
-            for fitted in learned.models
-            if fitted
-            and "iterates" in fitted.dynamics.parameters
-            and fitted.theta.shape == theta.shape
+            rival.model_class.label: _distances(rival, reference)
+            for rival in evidence.rivals
+            if "iterates" in rival.parameters and rival.parameters["theta"].shape == theta.shape
         },
     )
 
 
-def _distances(model: Model, reference: np.ndarray) -> dict[int, float]:
-    dynamics = model.dynamics
-    errors = dynamics.in_user_units(dynamics.parameters["iterates"]) - reference
-    numbers = dynamics.parameters["numbers"].astype(int).tolist()
+def _distances(fitted: Fitted, reference: np.ndarray) -> dict[int, float]:
+    errors = in_user_units(fitted.parameters["iterates"], fitted) - reference
+    numbers = fitted.parameters["numbers"].astype(int).tolist()
     return dict(zip(numbers, (errors**2).sum(axis=(1, 2)).tolist(), strict=True))

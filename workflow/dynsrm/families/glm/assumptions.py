@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dynsrm.config.study import Study
-from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import why_altered
-from dynsrm.families.glm.regression import Regression, link
+from dynsrm.families.base import Evidence
+from dynsrm.families.glm.links import link
+from dynsrm.families.glm.regression import Regression
 from dynsrm.families.glm.rowwise_newton import solve_least_squares
 
 # All tests of the residuals together refute a true model this often.
@@ -17,16 +17,15 @@ MOST_TESTED_VALUES = 2_000_000
 LOOSE_CAP = 1e9
 
 
-def why_not_glm(
-    samples: Samples, regression: Regression, study: Study, origin: Origin
-) -> str | None:
+def why_not_glm(samples: Samples, regression: Regression, evidence: Evidence) -> str | None:
+    origin = evidence.origin
     if origin.noisy:
         return "The states carry measurement noise, which biases Θ̂."
-    if study.feedthrough and samples.data.inputs.size:
+    if samples.lags.feedthrough and samples.data.inputs.size:
         return "With `feedthrough`, an input may depend on the noise of the step that it predicts."
     if origin.truth:
         return None if len(samples.rows) > 1 else "Θ is not identified: there is one transition."
-    if not study.assume_glm:
+    if not evidence.assume_glm:
         return "It needs `assume_glm: true`: that x⁺ = σ(Θx) + noise holds, measured exactly."
     if reason := why_altered(samples.data):
         return reason
@@ -37,7 +36,7 @@ def why_not_glm(
 
 def _refutation(samples: Samples, regression: Regression) -> str | None:
     """Test the residuals of the best fit, so that a poor estimate is not blamed on the model."""
-    from dynsrm.bounds import residual_tests as tests
+    from dynsrm.families.glm import residual_tests as tests
 
     part = slice(max(MOST_TESTED_VALUES // samples.width, 100 * samples.width))
     tested, slope = regression.part(part), regression.slope

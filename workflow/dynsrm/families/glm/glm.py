@@ -1,19 +1,24 @@
 """Generalised linear models, x⁺ = σ(Θ·features), after Foster et al."""
 
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from dynsrm.bounds.rademacher import KernelBall, linear_ball
+from dynsrm.claims.claim import Claim, Withheld
+from dynsrm.compute.arrays import Array
 from dynsrm.data.scaling import Centring
 from dynsrm.errors import FitError
-from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Cost, Evidence, Fitted, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.glm.analysis import analyse_glm
+from dynsrm.families.glm.estimate import ThetaEstimate, in_user_units
 from dynsrm.families.glm.glmtron import Schedule, paper_step, safe_step, solve_glmtron
-from dynsrm.families.glm.link_settings import Linked
-from dynsrm.families.glm.regression import Regression, link
+from dynsrm.families.glm.links import Linked, link
+from dynsrm.families.glm.regression import Regression
 from dynsrm.families.glm.rowwise_newton import solve_fixed_point, solve_least_squares
-from dynsrm.settings import Count, Integer, NonNegative, Positive
+from dynsrm.settings import Count, Integer, NonNegative, Positive, Record
 from dynsrm.solvers.solution import Solution
 
 ITERATIONS = 1000
@@ -45,7 +50,7 @@ class Glm(Linked, ModelClass):
 
     # A shift does not commute with the link.
     centring: ClassVar[Centring] = "none"
-    quiet: ClassVar[tuple[str, ...]] = ("method", "norm")
+    unlabelled: ClassVar[tuple[str, ...]] = ("method", "norm")
 
     @model_validator(mode="after")
     def _check_glmtron(self) -> Self:
@@ -77,9 +82,9 @@ class Glm(Linked, ModelClass):
             raise FitError("there are too many signals for this method. Use `method: glmtron`.")
         if self.method == "fixed_point":
             fixed = solve_fixed_point(regression, self.norm)
-            return fixed.holding({"theta": fixed.value[0]})
+            return fixed.with_value({"theta": fixed.value[0]})
         solution = solve_least_squares(regression, self.norm)
-        return solution.holding({"theta": solution.value})
+        return solution.with_value({"theta": solution.value})
 
     def _glmtron(self, regression: Regression, rng: np.random.Generator) -> Solution[Parameters]:
         if self.schedule in (None, "safe"):
@@ -92,7 +97,7 @@ class Glm(Linked, ModelClass):
         last = int(rng.integers(1, iterations + 1)) if self.option == 2 else iterations
         solution = solve_glmtron(regression, self.norm, step, last)
         path = solution.value
-        return solution.holding(
+        return solution.with_value(
             {
                 "theta": path[last],
                 "iterates": np.array(list(path.values())),
@@ -103,6 +108,17 @@ class Glm(Linked, ModelClass):
     def predictor(self, parameters: Parameters) -> Predictor:
         transposed, slope = parameters["theta"].T.copy(), self.least_slope
         return lambda features: link(features @ transposed, slope)
+
+    def theta(self, fitted: Fitted) -> Array:
+        return in_user_units(fitted.parameters["theta"], fitted)
+
+    def system_claims(self, fitted: Fitted, evidence: Evidence) -> Sequence[Claim | Withheld]:
+        from dynsrm.families.glm.system_claims import glm_claims
+
+        return glm_claims(ThetaEstimate(fitted, self.least_slope, evidence.train), evidence)
+
+    def analysis(self, fitted: Fitted, evidence: Evidence) -> Record | None:
+        return analyse_glm(ThetaEstimate(fitted, self.least_slope, evidence.train), evidence)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         """The link is 1-Lipschitz, so it joins the loss and leaves a linear class."""

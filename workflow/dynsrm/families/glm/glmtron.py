@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.ball import onto_ball
 from dynsrm.families.glm.regression import Regression
-from dynsrm.solvers.ball import onto_ball
 from dynsrm.solvers.solution import Solution
 
 Schedule = Literal["safe", "slow", "fast", "relu"]
 
 KEPT_ITERATES = 30
-SETTLED = 1e-6
+TOLERANCE = 1e-6
 
 
 def paper_step(schedule: Schedule, radius: float, rho: float, slope: float) -> float:
@@ -44,5 +44,5 @@ def solve_glmtron(
         theta = onto_ball(theta - step * gradient, cap)
     # A tiny step barely moves anywhere, so a fixed point is judged with the safe one.
     moved = onto_ball(path[last] - safe_step(regression) * gradient, cap) - path[last]
-    settled = np.linalg.norm(moved) <= SETTLED * np.linalg.norm(path[last])
+    settled = np.linalg.norm(moved) <= TOLERANCE * np.linalg.norm(path[last])
     return Solution(path, float(objectives.sum()), "optimal" if settled else "step limit", last)

@@ -1,4 +1,4 @@
-"""The links σ(z) = max(z, slope·z), and the moments that fitting them needs."""
+"""A generalised linear regression, and the moments that fitting it needs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,11 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
-
-
-def link(values: Array, slope: float) -> Array:
-    """The ReLU at slope 0, the identity at slope 1, and leaky between."""
-    return np.maximum(values, slope * values if slope else 0)
 
 
 @dataclass(frozen=True)

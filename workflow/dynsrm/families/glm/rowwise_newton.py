@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.ball import ball_multiplier, onto_ball
 from dynsrm.families.glm.regression import Regression
-from dynsrm.solvers.ball import ball_multiplier, onto_ball
 from dynsrm.solvers.solution import Solution
 
 MOST_STEPS = 500
@@ -57,7 +57,7 @@ def solve_least_squares(regression: Regression, cap: float) -> Solution[Array]:
     start = solve_fixed_point(regression, cap)
     theta, curvatures = start.value
     if regression.slope == 1:
-        return start.holding(theta)
+        return start.with_value(theta)
     refined = _minimise(regression.squares, theta, curvatures, cap, REFINING_ACCURACY, theta)
     status = "converged" if start.status == "optimal" else start.status
     return Solution(refined.value[0], refined.objective, status, start.steps + refined.steps)
@@ -110,9 +110,11 @@ def _model_minimum(
         return free, False
     eigenvalues, vectors = np.linalg.eigh(curvatures)
     eigenvalues = np.maximum(eigenvalues, 1e-15 * eigenvalues.max())
-    pulls = eigenvalues * np.einsum("jab,ja->jb", vectors, free)
-    ridge = ball_multiplier(eigenvalues.ravel(), pulls.reshape(-1, 1), cap)
-    return onto_ball(np.einsum("jab,jb->ja", vectors, pulls / (eigenvalues + ridge)), cap), True
+    linear_terms = eigenvalues * np.einsum("jab,ja->jb", vectors, free)
+    ridge = ball_multiplier(eigenvalues.ravel(), linear_terms.reshape(-1, 1), cap)
+    return onto_ball(
+        np.einsum("jab,jb->ja", vectors, linear_terms / (eigenvalues + ridge)), cap
+    ), True
 
 
 def _bfgs(curvatures: Array, steps: Array, changes: Array) -> Array:

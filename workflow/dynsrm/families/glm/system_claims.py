@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from dynsrm.bounds.confidence_set import (
+from dynsrm.bounds.lyapunov import best_diagonal
+from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.kinds import SYSTEM_KINDS, ParameterError, Stability
+from dynsrm.compute.arrays import Array
+from dynsrm.families.base import Evidence
+from dynsrm.families.glm.assumptions import LOOSE_CAP, why_not_glm
+from dynsrm.families.glm.confidence_set import (
     Regressors,
     RowSet,
     frobenius_bound,
@@ -13,20 +20,11 @@ from dynsrm.bounds.confidence_set import (
     rho_bound,
     row_set,
 )
-from dynsrm.bounds.lyapunov import best_diagonal
-from dynsrm.claims.claim import Claim, Withheld, at_most, percent
-from dynsrm.compute.arrays import Array
-from dynsrm.config.study import Study
-from dynsrm.data.origin import Origin
-from dynsrm.data.samples import Samples
-from dynsrm.data.trajectories import Trajectories
-from dynsrm.families.glm.assumptions import LOOSE_CAP, why_not_glm
-from dynsrm.families.glm.glm import Glm
+from dynsrm.families.glm.estimate import ThetaEstimate
+from dynsrm.families.glm.links import Linked
 from dynsrm.families.glm.regression import Regression
 from dynsrm.families.glm.rowwise_newton import solve_least_squares
-from dynsrm.model.model import Model
 
-KINDS = ("parameter_error", "stability")
 # The share of the failure probability that estimating the noise level uses.
 NOISE_SHARE = 0.2
 # Below this slope a row's set uses only the samples that a pilot fit puts on the steep side.
@@ -34,35 +32,32 @@ FLAT = 0.25
 PILOT_SHARE = 8
 
 
-def glm_claims(
-    model: Model, train: Trajectories, study: Study, origin: Origin
-) -> Sequence[Claim | Withheld]:
+def glm_claims(estimate: ThetaEstimate, evidence: Evidence) -> Sequence[Claim | Withheld]:
     """Both claims rest on one confidence set, so they hold together."""
-    model_class, truth = model.dynamics.model_class, origin.truth
-    assert isinstance(model_class, Glm)
-    samples = Samples(train, model.dynamics.lags)
-    regression = Regression(samples.features, samples.targets, model_class.least_slope)
-    if reason := why_not_glm(samples, regression, study, origin):
-        return [Withheld(kind=kind, reason=reason, finding=study.assume_glm) for kind in KINDS]
+    samples, regression, truth = estimate.samples, estimate.regression, evidence.origin.truth
+    if reason := why_not_glm(samples, regression, evidence):
+        return [Withheld(kind=k, reason=reason, finding=evidence.assume_glm) for k in SYSTEM_KINDS]
 
     # Selection may have picked the wrong link, so every link that could be true gets its set.
-    listed = [c for c in study.classes or [model_class] if isinstance(c, Glm)]
+    listed: list[Any] = [
+        model_class for model_class in evidence.classes if isinstance(model_class, Linked)
+    ]
     slopes = [truth.slope] if truth else sorted({c.least_slope for c in listed})
-    failure = (1 - study.confidence) / (samples.outputs * len({c.history for c in listed}))
+    failure = (1 - evidence.confidence) / (samples.outputs * len({c.history for c in listed}))
     if truth and truth.known_noise is not None:
         noise = np.full(samples.outputs, truth.known_noise)
     else:
         noise = _noise_level(regression, NOISE_SHARE * failure)
         failure *= 1 - NOISE_SHARE
-    theta, sets = model.theta, []
+    theta, sets, names = estimate.theta, [], evidence.train.signals.states
     for slope in slopes:
         rows = _row_sets(replace(regression, slope=slope), theta, noise, failure)
-        if lost := [name for name, row in zip(model.signals.states, rows, strict=True) if not row]:
+        if lost := [name for name, row in zip(names, rows, strict=True) if not row]:
             reason = (
                 f"Θ is not identified: the data do not bound the row of {', '.join(lost[:5])}. "
                 "Record for longer, or excite the system more."
             )
-            return [Withheld(kind=kind, reason=reason, finding=True) for kind in KINDS]
+            return [Withheld(kind=kind, reason=reason, finding=True) for kind in SYSTEM_KINDS]
         sets.append([row for row in rows if row])
 
     assumptions = (
@@ -79,9 +74,9 @@ def glm_claims(
         )
     )
     return [
-        _parameter_error(theta, sets, study.confidence, assumptions).adding(noise=noise.tolist()),
-        _stability(theta, sets, study.confidence, assumptions)
-        if model.history == 1
+        _parameter_error(theta, sets, noise, evidence.confidence, assumptions),
+        _stability(theta, sets, evidence.confidence, assumptions)
+        if samples.lags.history == 1
         else Withheld(kind="stability", reason="It needs a class with `history: 1`."),
     ]
 
@@ -117,11 +112,11 @@ def _row_sets(
 
 
 def _parameter_error(
-    theta: Array, sets: list[list[RowSet]], confidence: float, assumptions: str
+    theta: Array, sets: list[list[RowSet]], noise: Array, confidence: float, assumptions: str
 ) -> Claim:
     value = max(map(frobenius_bound, sets))
-    return Claim(
-        kind="parameter_error",
+    return ParameterError(
+        noise=noise.tolist(),
         value=value,
         confidence=confidence,
         vacuous=False,
@@ -142,11 +137,11 @@ def _stability(
         if value < 1
         else "That is not below 1, so stability is not certified; nor is instability shown."
     )
-    return Claim(
-        kind="stability",
+    return Stability(
+        certified=value < 1,
         value=value,
         confidence=confidence,
         vacuous=value >= 1,
         statement=f"With probability at least {percent(confidence)}, the true system has ρ at "
         f"most {at_most(value)}. {verdict} {assumptions}",
-    ).adding(certified=value < 1)
+    )

@@ -1,23 +1,22 @@
 """Gaussian and polynomial kernels, with a cap on each output's RKHS norm."""
 
-import math
 from abc import abstractmethod
-from collections import Counter
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Callable
+from itertools import product
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from dynsrm.bounds.rademacher import KernelBall
 from dynsrm.compute.arrays import Array, blocks
-from dynsrm.data.samples import Lags, Samples
+from dynsrm.data.samples import Samples
 from dynsrm.errors import FitError
-from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem, Runner
+from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
 from dynsrm.families.kernels.smallest_norm import solve_smallest_norm
-from dynsrm.families.sparse.expansion import Expansion
-from dynsrm.families.sparse.term_library import count_monomials, expansion_runner, monomials
+from dynsrm.families.situation import Proposals, Situation
 from dynsrm.settings import Count, NonNegative, Positive
-from dynsrm.solvers.gaussian import gaussian_kernel
+from dynsrm.solvers.gaussian import Gaussians
 from dynsrm.solvers.norm_constrained import RELATIVE_GAP
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
@@ -30,7 +29,6 @@ CENTRES = 800
 HELD_VALUES = 30_000_000
 GPU_VALUES = 500_000_000
 SUBSAMPLE_GAP = 0.01
-MOST_MONOMIALS = 1000
 
 Tolerance = Annotated[NonNegative, Field(lt=1)]
 
@@ -48,8 +46,11 @@ class KernelClass(ModelClass):
     """Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
 
     @abstractmethod
+    def centred_on(self, centres: Array) -> Callable[[Array], Array]:
+        """From points to the matrix of κ(pointᵢ, centreⱼ)."""
+
     def kernel(self, left: Array, right: Array) -> Array:
-        """The matrix of κ(leftᵢ, rightⱼ)."""
+        return self.centred_on(right)(left)
 
     def under(self, select: str) -> Self:
         if self.tolerance is not None:
@@ -91,7 +92,7 @@ class KernelClass(ModelClass):
         solved = solve_smallest_norm(
             spectrum, targets, loss, self.norm, self.tolerance or 0.0, accuracy
         )
-        solution = solved.holding(solved.value.coefficients)
+        solution = solved.with_value(solved.value.coefficients)
         expansion = basis.expansion(spectrum.rotation)
         if len(held) < count:
             residuals = spectrum.basis @ solution.value - targets
@@ -111,7 +112,7 @@ class KernelClass(ModelClass):
             solution = solve_streamed(
                 stream, loss, radius or 1e-300, solution.value, curvature, floor, problem.device
             )
-        return solution.holding(
+        return solution.with_value(
             {
                 "centres": basis.centres,
                 "expansion": expansion @ solution.value,
@@ -120,11 +121,11 @@ class KernelClass(ModelClass):
         )
 
     def predictor(self, parameters: Parameters) -> Predictor:
-        centres, expansion = parameters["centres"], parameters["expansion"]
+        kernel, expansion = self.centred_on(parameters["centres"]), parameters["expansion"]
 
         def predict(features: Array) -> Array:
-            parts = blocks(len(features), len(centres))
-            return np.concatenate([self.kernel(features[p], centres) @ expansion for p in parts])
+            parts = blocks(len(features), len(expansion))
+            return np.concatenate([kernel(features[part]) @ expansion for part in parts])
 
         return predict
 
@@ -136,8 +137,15 @@ class GaussianKernel(KernelClass):
     gamma: Positive = 1.0
     """γ."""
 
-    def kernel(self, left: Array, right: Array) -> Array:
-        return gaussian_kernel(left, right, self.gamma)
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        """For SRM, which can rank them; and for more states than a learned metric suits."""
+        if situation.can_choose and (situation.needs_penalty or situation.many_states):
+            for gamma, norm in product((0.03, 0.3), (10, 100)):
+                yield {"gamma": float(f"{gamma / situation.features(1):.2g}"), "norm": norm}
+
+    def centred_on(self, centres: Array) -> Gaussians:
+        return Gaussians(centres, self.gamma)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return KernelBall(parameters["norms"], self.kernel, None)
@@ -152,8 +160,6 @@ class PolynomialKernel(KernelClass):
     offset: NonNegative = 1.0
     """The kernel's constant."""
 
-    compiled_from: ClassVar[int] = 5000
-
     def _power(self, products: Array) -> Array:
         products += self.offset
         power = products
@@ -161,24 +167,8 @@ class PolynomialKernel(KernelClass):
             power = power * products
         return power
 
-    def kernel(self, left: Array, right: Array) -> Array:
-        return self._power(left @ right.T)
-
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner | None:
-        """By the multinomial theorem the model is a sum of monomials, which may be few."""
-        centres = parameters["centres"]
-        if count_monomials(centres.shape[1], self.degree) > MOST_MONOMIALS:
-            return None
-        atoms, terms = monomials(centres.shape[1], self.degree)
-        # A term's padding stands for the offset.
-        values = np.column_stack([centres, np.full(len(centres), self.offset)])[:, terms].prod(
-            axis=2
-        )
-        repeats = [
-            math.prod(map(math.factorial, Counter(term).values())) for term in terms.tolist()
-        ]
-        coefficients = parameters["expansion"].T @ values * math.factorial(self.degree) / repeats
-        return expansion_runner(Expansion(atoms, terms, coefficients.astype(float)), lags)
+    def centred_on(self, centres: Array) -> Callable[[Array], Array]:
+        return lambda points: self._power(points @ centres.T)
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return KernelBall(

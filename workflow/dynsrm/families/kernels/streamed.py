@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.ball import ball_multiplier, onto_ball
 from dynsrm.compute.devices import Device
 from dynsrm.losses import Loss
-from dynsrm.solvers.ball import ball_multiplier, onto_ball
 from dynsrm.solvers.kernel_basis import Kernel
 from dynsrm.solvers.solution import Solution, Status
 from dynsrm.solvers.spectrum import Spectrum
 
 MOST_PASSES = 40
-SETTLED = 0.006
+TOLERANCE = 0.006
 
 
 @dataclass(frozen=True)
@@ -48,26 +48,28 @@ def solve_streamed(
 
     def evaluate(coefficients: Array) -> tuple[float, Array]:
         expansion, residuals = device.put(stream.expansion @ coefficients), 0 * targets
-        pull = 0 * expansion
+        gradient = 0 * expansion
         for rows in blocks(len(points), len(centres), device.block_cells):
             block = stream.kernel(points[rows], centres)
             residuals[rows] = errors = block @ expansion - targets[rows]
-            pull += block.T @ (weights[rows, None] * loss.reweighting(errors, floor) * errors)
+            gradient += block.T @ (weights[rows, None] * loss.reweighting(errors, floor) * errors)
         return float(stream.weights @ loss(device.get(residuals))), stream.expansion.T @ device.get(
-            pull
+            gradient
         )
 
     rotation, eigenvalues = curvature.rotation, curvature.eigenvalues
     coefficients, (objective, gradient), length = start, evaluate(start), 1.0
     status: Status = "step limit"
     for passes in range(1, MOST_PASSES):  # noqa: B007
-        pulls = rotation.T @ (-length * gradient) + eigenvalues[:, None] * (
+        linear_terms = rotation.T @ (-length * gradient) + eigenvalues[:, None] * (
             rotation.T @ coefficients
         )
-        ridge = ball_multiplier(eigenvalues, pulls, radius)
-        trial = onto_ball(rotation @ (pulls / (eigenvalues[:, None] + ridge)), radius, axis=0)
+        ridge = ball_multiplier(eigenvalues, linear_terms, radius)
+        trial = onto_ball(
+            rotation @ (linear_terms / (eigenvalues[:, None] + ridge)), radius, axis=0
+        )
         expected = -float(np.vdot(gradient, trial - coefficients))
-        if expected <= SETTLED * length * objective:
+        if expected <= TOLERANCE * length * objective:
             status = "converged"
             break
         trial_objective, trial_gradient = evaluate(trial)

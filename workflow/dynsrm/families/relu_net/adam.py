@@ -18,7 +18,7 @@ RATE = 0.02
 BATCH = 1024
 # The error before the last steps is compared with the final one.
 LAST_STEPS = 200
-SETTLED = 0.02
+TOLERANCE = 0.02
 WARMUP_STEPS = 3
 
 
@@ -85,7 +85,7 @@ def solve_first_order(
             before = error()
         repeat()
     final = error()
-    status: Status = "converged" if final >= (1 - SETTLED) * before else "step limit"
+    status: Status = "converged" if final >= (1 - TOLERANCE) * before else "step limit"
     return Solution([device.get(layer.detach()) for layer in layers], final, status, steps)
 
 

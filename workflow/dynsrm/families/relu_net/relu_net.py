@@ -62,7 +62,7 @@ class ReluNet(ModelClass):
 
             hidden = [self.width] * (self.depth - 1)
             solution = solve_first_order(*data, hidden, self.norm, problem.rng, problem.device)
-        return solution.holding({f"layer{i}": layer for i, layer in enumerate(solution.value)})
+        return solution.with_value({f"layer{i}": layer for i, layer in enumerate(solution.value)})
 
     def _layers(self, parameters: Parameters) -> list[Array]:
         return [parameters[f"layer{index}"] for index in range(self.depth)]

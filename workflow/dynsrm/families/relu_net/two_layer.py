@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.ball import ball_multiplier, onto_ball
 from dynsrm.losses import Loss
-from dynsrm.solvers.ball import ball_multiplier, onto_ball
 from dynsrm.solvers.solution import Solution, Status
 
 # Weight decay on the summed loss, for features of unit size, and the most it may be per sample.
@@ -16,7 +16,7 @@ DECAY_PER_SAMPLE = 2e-4
 FIRST_NORM = 4.0
 MOST_STEPS = 200
 # The search ends once PATIENCE steps together gain less than this share of the error.
-SETTLED = 0.04
+TOLERANCE = 0.04
 PATIENCE = 4
 
 
@@ -59,15 +59,17 @@ def solve_two_layer(
     for _ in range(MOST_STEPS):
         typical = np.maximum(weights @ np.abs(network.residuals), 1e-9 * size)
         errors.append(float(weights @ loss(network.residuals)))
-        if len(errors) > 3 * PATIENCE and errors[-1] >= (1 - SETTLED) * errors[-1 - PATIENCE]:
+        if len(errors) > 3 * PATIENCE and errors[-1] >= (1 - TOLERANCE) * errors[-1 - PATIENCE]:
             status = "converged"
             break
         floor = 0.1 * float(typical.mean())
-        pull = counts[:, None] * loss.reweighting(network.residuals, floor)
+        importance = counts[:, None] * loss.reweighting(network.residuals, floor)
         # The loss's slope at the typical residual, so that the decay weighs the same on any loss.
         decay = strength * float(np.linalg.norm(loss.reweighting(typical, floor) * typical))
-        network = _project(points, targets, pull, network.first, decay, cap)
-        network, damping = _step(points, targets, counts, loss, pull, network, decay, cap, damping)
+        network = _project(points, targets, importance, network.first, decay, cap)
+        network, damping = _step(
+            points, targets, counts, loss, importance, network, decay, cap, damping
+        )
 
     error = float(weights @ loss(network.residuals))
     return Solution([network.first, network.last], error, status, len(errors))
@@ -84,19 +86,19 @@ def _first_layer(points: Array, width: int, cap: float, rng: np.random.Generator
 
 
 def _project(
-    points: Array, targets: Array, pull: Array, first: Array, decay: float, cap: float
+    points: Array, targets: Array, importance: Array, first: Array, decay: float, cap: float
 ) -> _Network:
-    """Solve for the output layer. `pull` has one column, or one for each output."""
+    """Solve for the output layer. `importance` has one column, or one for each output."""
     hidden = np.ones((len(points), len(first) + 1))
     np.maximum(points @ first.T, 0, out=hidden[:, :-1])
-    moments = _moments(hidden, pull)
+    moments = _moments(hidden, importance)
     moments += (decay + 1e-13 * moments.max()) * np.eye(hidden.shape[1])
-    pulls = ((pull * targets).T @ hidden).reshape(len(moments), -1, hidden.shape[1])
-    last = np.linalg.solve(moments, pulls.mT).mT
+    cross_moments = ((importance * targets).T @ hidden).reshape(len(moments), -1, hidden.shape[1])
+    last = np.linalg.solve(moments, cross_moments.mT).mT
     extra = 0.0
     if np.linalg.norm(last) > cap:
         eigenvalues, vectors = np.linalg.eigh(moments)
-        rotated = pulls @ vectors
+        rotated = cross_moments @ vectors
         curvatures = np.broadcast_to(eigenvalues[:, None], rotated.shape)
         extra = float(ball_multiplier(curvatures.ravel(), rotated.reshape(-1, 1), cap)[0])
         last = onto_ball(rotated / (curvatures + extra) @ vectors.mT, cap)
@@ -104,12 +106,12 @@ def _project(
     return _Network(first, hidden, last, hidden @ last.T - targets, decay + extra)
 
 
-def _moments(hidden: Array, pull: Array) -> Array:
-    weighted = (hidden * np.sqrt(column)[:, None] for column in pull.T)
+def _moments(hidden: Array, importance: Array) -> Array:
+    weighted = (hidden * np.sqrt(column)[:, None] for column in importance.T)
     return np.stack([rows.T @ rows for rows in weighted])
 
 
-def _gauss_newton(points: Array, pull: Array, network: _Network) -> Array:
+def _gauss_newton(points: Array, importance: Array, network: _Network) -> Array:
     """The upper triangle of the Gauss–Newton matrix in W, with V eliminated.
 
     It is an elementwise product of two Gram matrices, so the Jacobian is never formed. It only
@@ -117,9 +119,11 @@ def _gauss_newton(points: Array, pull: Array, network: _Network) -> Array:
     """
     width, inputs = network.first.shape
     size = width * inputs
-    outputs = network.last[:, :-1].reshape(pull.shape[1], -1, width)
+    outputs = network.last[:, :-1].reshape(importance.shape[1], -1, width)
     matrix = np.zeros((inputs, width, inputs, width), np.float32)
-    for column, moments, last in zip(pull.T, _moments(network.hidden, pull), outputs, strict=True):
+    for column, moments, last in zip(
+        importance.T, _moments(network.hidden, importance), outputs, strict=True
+    ):
         gram = np.zeros((size, size), np.float32, order="F")
         cross = np.zeros((width + 1, size), np.float32)
         moments += (network.ridge + 1e-13 * moments.max()) * np.eye(width + 1)
@@ -142,7 +146,7 @@ def _step(
     targets: Array,
     counts: Array,
     loss: Loss,
-    pull: Array,
+    importance: Array,
     network: _Network,
     decay: float,
     cap: float,
@@ -154,10 +158,10 @@ def _step(
         squares = np.vdot(trial.first, trial.first) + np.vdot(trial.last, trial.last)
         return float(counts @ loss(trial.residuals) + decay / 2 * squares)
 
-    back = ((pull * network.residuals) @ network.last[:, :-1]) * (network.hidden[:, :-1] > 0)
+    back = ((importance * network.residuals) @ network.last[:, :-1]) * (network.hidden[:, :-1] > 0)
     position = network.first.T.ravel()
     gradient = (points.T @ back).ravel() + decay * position
-    matrix = _gauss_newton(points, pull, network)
+    matrix = _gauss_newton(points, importance, network)
     # Each feature is damped by its own curvature, so that their units do not matter.
     curvatures = matrix.diagonal().reshape(points.shape[1], -1).mean(axis=1)
     unit = np.repeat(0.01 * np.abs(curvatures) + decay, len(network.first))
@@ -173,7 +177,7 @@ def _step(
             overshoot = (position @ position - cap**2) / 2 + position @ descent
             step = descent + inward * max(overshoot, 0) / max(-position @ inward, 1e-300)
             first = onto_ball((position + step).reshape(points.shape[1], -1).T, cap)
-            trial = _project(points, targets, pull, first, decay, cap)
+            trial = _project(points, targets, importance, first, decay, cap)
             if objective(trial) < current:
                 return trial, max(damping / 3, 1e-5)
         damping = min(damping * 4, 1e8)

@@ -1,22 +1,26 @@
-"""A sum of terms, as a map or as a vector field."""
+"""A sum of terms, as a map or as a vector field.
 
+An atom is a row (kind, i, a, j, b, c). Kind 0 is the feature z[i]; kinds 1 and 2 are the sine and
+the cosine of a·z[i] + b·z[j] + c. A term is a product: a row of atoms' positions, padded with −1.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
-from dynsrm.compute.compilation import may_interpret
-from dynsrm.families.sparse.terms import advance, advance_one, run, term_values
-
-# NumPy does an operation on this many samples in the time that Python does one.
-SAMPLES_PER_OPERATION = 500
+from dynsrm.compute.programs import Program
+from dynsrm.compute.symbols import iterate
 
 
 @dataclass(frozen=True)
 class Expansion:
     """(states, terms) `coefficients`. With `substeps` it is a field, in units of one step."""
 
+    width: int
     atoms: Array
     terms: Array
     coefficients: Array
@@ -28,42 +32,62 @@ class Expansion:
         return int(np.count_nonzero(self.coefficients))
 
     @cached_property
-    def _arrays(self) -> tuple[Array, Array, Array, int]:
-        return self.atoms, self.terms, self.coefficients.T.copy(), self.substeps
+    def _factors(self) -> tuple[list[tuple[Any, Array]], Array]:
+        """Each wave's matrix on (z, 1); and the terms, as places among (z, 1, sines, cosines)."""
+        kinds, i, j = self.atoms[:, [0, 1, 3]].T.astype(int)
+        places, waves, taken = np.append(i, self.width), [], self.width + 1
+        for kind, wave in ((1, np.sin), (2, np.cos)):
+            if count := len(own := np.flatnonzero(kinds == kind)):
+                matrix = np.zeros((self.width + 1, count))
+                for row, column in ((i[own], 2), (j[own], 4), (-1, 5)):
+                    matrix[row, np.arange(count)] += self.atoms[own, column]
+                waves.append((wave, matrix))
+                places[own], taken = taken + np.arange(count), taken + count
+        longest = max(int((self.terms >= 0).sum(axis=1).max()), 1)
+        return waves, places[self.terms[:, :longest]]
+
+    def term_values(self, points: Array) -> Array:
+        """(points, terms): each term's value."""
+        waves, places = self._factors
+        padded = np.hstack([points, np.ones_like(points[:, :1])])
+        factors = np.hstack([padded, *(wave(padded @ matrix) for wave, matrix in waves)])
+        return reduce(np.multiply, (factors[:, column] for column in places.T))
+
+    def predict(self, features: Array) -> Array:
+        def sums(points: Array) -> Array:
+            return self.term_values(points) @ self.coefficients.T
+
+        parts = blocks(len(features), len(self.terms))
+        return np.concatenate([self.follow(sums, features[part]) for part in parts])
+
+    def follow(self, sums: Callable[[Array], Array], features: Array) -> Array:
+        """One prediction. With `substeps`, RK4 follows the `sums` as a field for unit time."""
+        if not self.substeps:
+            return sums(features)
+        n, step = len(self.coefficients), 1 / self.substeps
+
+        def runge_kutta(states: Array, inputs: Array) -> Array:
+            slopes = [sums(np.hstack([states, inputs]))]
+            for share in (step / 2, step / 2, step):
+                slopes.append(sums(np.hstack([states + share * slopes[-1], inputs])))
+            return states + np.stack(slopes, axis=2) @ (np.array([1, 2, 2, 1]) * step / 6)
+
+        return iterate(runge_kutta, features[:, :n], features[:, n:], most=self.substeps)
 
     @cached_property
-    def _operations(self) -> int:
-        """Roughly those of one prediction."""
-        once = 2 * self.atoms.size + 3 * self.terms.size + 3 * self.coefficients.size
-        return once * max(4 * self.substeps, 1)
+    def predictions(self) -> Program:
+        return Program(self.predict, self.width)
 
-    def __call__(self, features: Array) -> Array:
-        if not may_interpret(self._operations * (2 + len(features) / SAMPLES_PER_OPERATION)):
-            return advance.compiled(*self._arrays, np.array(features, dtype=float, order="C"))
-        out = np.empty((len(self.coefficients), len(features)))
-        widest = max(len(self.atoms), len(self.terms), features.shape[1])
-        for part in blocks(len(features), widest, cells=2**18):
-            work = np.empty((5, widest, part.stop - part.start))
-            advance_one(*self._arrays, features[part].T.copy(), work, out[:, part])
-        return out.T
-
-    def run(
-        self, states: Array, inputs: Array, history: int, input_lags: Array, rows: Array
-    ) -> Array:
-        """`states` with the rising `rows` predicted, each from the rows before it."""
-        states, loop = states.copy(), run.suiting(self._operations * len(rows))
-        loop(*self._arrays, history, input_lags, states, np.array(inputs), rows)
-        return states
-
-    def values(self, points: Array) -> Array:
-        """(points, terms): each term's value."""
-        return term_values.compiled(self.atoms, self.terms, np.array(points, order="C"))
+    @cached_property
+    def values(self) -> Program:
+        return Program(self.term_values, self.width)
 
     def compact(self) -> "Expansion":
         """Without unused terms and atoms. The first of each stays, so that no array is empty."""
         used = np.union1d([0], np.flatnonzero(self.coefficients.any(axis=0)))
         atoms, terms = np.unique(np.append([-1, 0], self.terms[used]), return_inverse=True)
         return Expansion(
+            self.width,
             self.atoms[atoms[1:]],
             terms[2:].reshape(len(used), -1) - 1,
             np.ascontiguousarray(self.coefficients[:, used]),

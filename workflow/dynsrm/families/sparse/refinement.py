@@ -6,57 +6,67 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.programs import Program
+from dynsrm.data.samples import Lags
+from dynsrm.data.segments import Segments
 from dynsrm.families.sparse.expansion import Expansion
 from dynsrm.solvers.forward_selection import Criterion, price
-from dynsrm.solvers.multiple_shooting import Map, Segments, refine
+from dynsrm.solvers.multiple_shooting import ParametricMap, refine
 from dynsrm.solvers.solution import Solution
 
 PRUNING_ROUNDS = 2
 
 
 def refine_on_free_runs(
-    model: Expansion, segments: Sequence[Segments], criterion: Criterion
+    model: Expansion, lags: Lags, segments: Sequence[Segments], criterion: Criterion
 ) -> Solution[Expansion]:
     """Refine on each of the ever longer `segments`, then drop terms that only noise supported."""
     for stage in segments:
-        solution, curvature = refine_coefficients(model, stage)
+        solution, curvature = refine_coefficients(model, lags, stage)
         model = solution.value
     cost = price(criterion, segments[-1].states.size)
     for _ in range(PRUNING_ROUNDS):
         pruned = without_idle_terms(solution.value, curvature, solution.objective * cost)
         if pruned.size == solution.value.size:
             break
-        trial, curvature = refine_coefficients(pruned, segments[-1])
+        trial, curvature = refine_coefficients(pruned, lags, segments[-1])
         if not trial.objective < 1.05 * solution.objective:
             break
         solution = trial
     return solution
 
 
-def refine_coefficients(model: Expansion, segments: Segments) -> tuple[Solution[Expansion], Array]:
+def refine_coefficients(
+    model: Expansion, lags: Lags, segments: Segments
+) -> tuple[Solution[Expansion], Array]:
     """The model with its nonzero coefficients refined, and the error's curvature in them."""
     states, terms = np.nonzero(model.coefficients)
+    n, width = len(model.coefficients), model.width
 
-    def holding(theta: Array) -> Expansion:
+    def with_theta(theta: Array) -> Expansion:
         coefficients = np.zeros_like(model.coefficients)
         coefficients[states, terms] = theta
         return replace(model, coefficients=coefficients)
 
-    def slopes(theta: Array, features: Array) -> Array:
+    def flow(features: Array, theta: Array) -> Array:
+        owners = np.eye(n)[states]
+        return model.follow(lambda x: (model.term_values(x)[:, terms] * theta) @ owners, features)
+
+    flows = Program(flow, width, len(terms))
+
+    def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
         if model.substeps:
-            base = holding(theta)(features)
-            return np.stack(
-                [(holding(theta + n)(features) - base) * 1e7 for n in 1e-7 * np.eye(len(theta))],
-                axis=2,
-            )
-        values = np.zeros((len(features), len(model.coefficients), len(theta)))
-        values[:, states, np.arange(len(theta))] = model.values(features)[:, terms]
-        return values
+            both = flows.jacobian(np.hstack([features, np.tile(theta, (len(features), 1))]))
+            return both[..., :width], both[..., width:]
+        by_theta = np.zeros((len(features), n, len(theta)))
+        by_theta[:, states, np.arange(len(theta))] = model.values(features)[:, terms]
+        return with_theta(theta).predictions.jacobian(features, lags.history * n), by_theta
 
     if not len(terms):
         return Solution(model, np.inf, "converged", 0), np.empty((0, 0))
-    solution = refine(Map(holding, slopes), segments, model.coefficients[states, terms])
-    return solution.holding(holding(solution.value.theta)), solution.value.curvature
+    parametric = ParametricMap(lags, lambda theta: with_theta(theta).predict, jacobians)
+    solution = refine(parametric, segments, model.coefficients[states, terms])
+    return solution.with_value(with_theta(solution.value.theta)), solution.value.curvature
 
 
 def without_idle_terms(model: Expansion, curvature: Array, threshold: float) -> Expansion:

@@ -5,20 +5,21 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from dynsrm.compute.programs import load_interpreter, prefer_compiled
 from dynsrm.data.samples import Lags, Samples
-from dynsrm.data.scaling import Centring, Scaling
-from dynsrm.data.segments import evenly, lengthening_segments
-from dynsrm.data.signals import Signals
+from dynsrm.data.scaling import Centring
+from dynsrm.data.segments import evenly
+from dynsrm.dynamics.lagged import Lagged
 from dynsrm.errors import FitError
 from dynsrm.families.base import (
     Cost,
+    Fitted,
     FreeRunSteps,
     ModelClass,
     Parameters,
-    Predictor,
     Problem,
-    Runner,
 )
+from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.sparse import term_search
 from dynsrm.families.sparse.equation_text import right_side
 from dynsrm.families.sparse.expansion import Expansion
@@ -28,10 +29,10 @@ from dynsrm.families.sparse.term_library import (
     MOST_CANDIDATES,
     candidate_terms,
     count_monomials,
-    expansion_runner,
 )
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import Criterion
+from dynsrm.solvers.multiple_shooting import lengthening_segments
 from dynsrm.solvers.solution import Solution
 
 MOST_TERMS = 150
@@ -58,20 +59,44 @@ class Sparse(ModelClass):
 
     # Centring would turn one product into many.
     centring: ClassVar[Centring] = "offsets"
-    quiet: ClassVar[tuple[str, ...]] = ("trigonometric", "criterion")
+    unlabelled: ClassVar[tuple[str, ...]] = ("trigonometric", "criterion")
+
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        if not situation.can_validate:
+            return
+
+        def degree(history: int, highest: int, most_terms: int) -> int:
+            counts = (count_monomials(situation.features(history), d + 1) for d in range(highest))
+            return sum(count <= most_terms for count in counts)
+
+        sizes, most = situation.sizes, situation.by_effort(300, 700, 2000)
+        refined = {"free_run_steps": situation.steps} if situation.trains_on_free_runs else {}
+        if degree(1, 3, most // 2) and not (situation.feedthrough and sizes.inputs):
+            field, waves = {"form": "field", "degree": degree(1, 3, most // 2)}, sizes.states <= 4
+            yield field | {"trigonometric": waves}
+            # In noisy data a sine can stand in for a power, so the powers also compete alone.
+            for with_waves in (False, waves) if refined else ():
+                yield field | refined | {"trigonometric": with_waves, "history": situation.averaged}
+        wanted = situation.by_effort([1, 2], [1, 2, 4], [1, 2, 3, 5, 8]) if situation.long else [1]
+        for history in situation.histories(wanted, 100):
+            # A high power is too likely to diverge in a long free run.
+            highest = 3 if history > 1 else 5 if situation.long else 7
+            if (power := degree(history, highest, most)) > 1:
+                yield {"degree": power, "history": history} | (refined if history > 1 else {})
 
     @property
-    def averages(self) -> bool:
-        return self.form == "field"
+    def map_history(self) -> int:
+        return 1 if self.form == "field" else self.history
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         terms = min(count_monomials(features, self.degree), MOST_CANDIDATES)
         return Cost(10 * min(samples, MAP_SAMPLES) * terms**2 + 1e10 * states, 5e7)
 
     def import_solver(self, samples: Samples) -> None:
-        empty = Expansion(np.zeros((1, 6)), np.full((1, 1), -1), np.zeros((1, 1)))
-        empty(empty.values(np.zeros((1, 1))))
+        load_interpreter()
 
+    @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
         data, n = samples.data, samples.outputs
@@ -85,15 +110,15 @@ class Sparse(ModelClass):
         sizes = features.std(axis=0) * spread
         angles = [i for i in range(n) if self.trigonometric and ANGLES[0] < sizes[i] < ANGLES[1]]
         atoms, terms = candidate_terms(self.degree, centre, spread, angles)
-        candidates = Expansion(atoms, terms, np.zeros((n, len(terms))))
+        candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))))
         search = term_search.Search(candidates, self.criterion, self.terms or MOST_TERMS)
         solve = term_search.solve_field if self.form == "field" else term_search.solve_map
         solution = solve(search, features, targets)
         if self.free_run_steps:
             segments = lengthening_segments(samples, self.free_run_steps, solution.value.size)
-            solution = refine_on_free_runs(solution.value, segments, self.criterion)
+            solution = refine_on_free_runs(solution.value, samples.lags, segments, self.criterion)
         found = solution.value
-        return solution.holding(
+        return solution.with_value(
             {
                 "atoms": found.atoms,
                 "terms": found.terms,
@@ -102,20 +127,20 @@ class Sparse(ModelClass):
             }
         )
 
-    def _expansion(self, parameters: Parameters) -> Expansion:
-        atoms, terms = parameters["atoms"], parameters["terms"].astype(np.int64)
-        return Expansion(atoms, terms, parameters["coefficients"], int(parameters["substeps"][0]))
+    def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Lagged:
+        terms, substeps = parameters["terms"].astype(int), int(parameters["substeps"][0])
+        expansion = Expansion(
+            lags.count(states, inputs),
+            parameters["atoms"],
+            terms,
+            parameters["coefficients"],
+            substeps,
+        )
+        return Lagged(expansion.predict, lags, states, inputs)
 
-    def predictor(self, parameters: Parameters) -> Predictor:
-        return self._expansion(parameters)
-
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        return expansion_runner(self._expansion(parameters), lags)
-
-    def equations(
-        self, parameters: Parameters, signals: Signals, lags: Lags, scaling: Scaling
-    ) -> list[str]:
-        n = len(signals.states)
+    def equations(self, fitted: Fitted) -> list[str]:
+        parameters, signals, scaling = fitted.parameters, fitted.signals, fitted.scaling
+        lags, n = fitted.map_lags, len(signals.states)
         centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
         if self.form == "field":
             names, period = [*signals.states, *signals.inputs], signals.period or 1

@@ -1,4 +1,4 @@
-"""The candidate terms of a sparse model, and the free run of their sum."""
+"""The candidate terms of a sparse model."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,7 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.samples import Lags
-from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import FitError
-from dynsrm.families.base import Runner
-from dynsrm.families.sparse.expansion import Expansion
 
 MOST_CANDIDATES = 3000
 # Only a signal of about this size can be an angle in radians.
@@ -53,15 +49,3 @@ def candidate_terms(
     return np.array(atoms, float), np.array(
         [term + (-1,) * (longest - len(term)) for term in terms]
     )
-
-
-def monomials(variables: int, degree: int) -> tuple[Array, Array]:
-    return candidate_terms(degree, np.zeros(variables), np.ones(variables), angles=[])
-
-
-def expansion_runner(expansion: Expansion, lags: Lags) -> Runner:
-    def run(runs: Trajectories, known: int) -> Array:
-        rows = np.flatnonzero(runs.time >= known)
-        return expansion.run(runs.states, runs.inputs, lags.history, lags.of_inputs, rows)
-
-    return run

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.samples import Lags
+from dynsrm.data.segments import Segments
 from dynsrm.families.sparse.expansion import Expansion
 from dynsrm.families.sparse.refinement import refine_coefficients, without_idle_terms
 from dynsrm.solvers.forward_selection import Criterion, compress, least_squares, select_columns
-from dynsrm.solvers.multiple_shooting import Segments
 from dynsrm.solvers.solution import Solution
 
 # A residual below this share of the target is no reason for another term, so that single precision
@@ -22,7 +23,7 @@ ROUNDING = 1e-13
 MOST_PASSES = 12
 POLISHED_TERMS, POLISHED_SAMPLES, POLISHED_SUBSTEPS = 90, 150, 8
 # A term stays if dropping it would multiply the squared error by this.
-BOLDNESS = 1e3
+PRUNING_FACTOR = 1e3
 # Boole's rule integrates the terms over each quarter of a field's substeps.
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 MOST_SUBSTEPS = 64
@@ -85,7 +86,7 @@ def solve_field(search: Search, features: Array, targets: Array) -> Solution[Exp
         return found
 
     def polished(substeps: int) -> Solution[Expansion]:
-        field = refine_coefficients(replace(found.value, substeps=substeps), steps)[0].value
+        field = refine_coefficients(replace(found.value, substeps=substeps), Lags(), steps)[0].value
         return replace(found, value=field, objective=_error(field, features, targets))
 
     # Data from a fixed-step simulator are matched best by as many substeps as it took.
@@ -103,22 +104,25 @@ def _polished(field: Expansion, steps: Segments) -> list[Expansion]:
     Once the true terms are among those chosen, the others only mend that error, and go with it.
     """
     quick = replace(field, substeps=min(field.substeps, POLISHED_SUBSTEPS))
-    refined, curvature = refine_coefficients(quick, steps)
-    threshold = steps.states.size * max(BOLDNESS * refined.objective, EXACT**2)
+    refined, curvature = refine_coefficients(quick, Lags(), steps)
+    threshold = steps.states.size * max(PRUNING_FACTOR * refined.objective, EXACT**2)
     lean = without_idle_terms(refined.value, curvature, threshold)
     if lean.size > FEW_TERMS:
         return [refined.value]
     fine = replace(lean, substeps=max(field.substeps, POLISHED_SUBSTEPS))
-    return [refine_coefficients(fine, steps)[0].value, refined.value]
+    return [refine_coefficients(fine, Lags(), steps)[0].value, refined.value]
 
 
 def _error(model: Expansion, features: Array, targets: Array) -> float:
-    return float(np.nan_to_num(np.mean((model(features) - targets) ** 2), nan=np.inf))
+    return float(np.nan_to_num(np.mean((model.predictions(features) - targets) ** 2), nan=np.inf))
 
 
 def _single_steps(features: Array, targets: Array) -> Segments:
     n, some = targets.shape[1], slice(None, None, 1 + len(targets) // POLISHED_SAMPLES)
-    return Segments(np.stack([features[some, :n], targets[some]], axis=1), features[some, None, n:])
+    count = len(targets[some])
+    states = np.stack([features[some, :n], targets[some]], axis=1).reshape(2 * count, n)
+    inputs = features[some, n:].repeat(2, axis=0)
+    return Segments(states, inputs, np.full(count, 2), firsts=2 * np.arange(count))
 
 
 def _select_field(
@@ -164,7 +168,7 @@ def _path(field: Expansion, features: Array, targets: Array, nodes: int) -> Arra
     fine = replace(field, coefficients=field.coefficients / nodes, substeps=1)
     path = np.tile(features, (nodes + 1, 1, 1))
     for node in range(nodes):
-        path[node + 1, :, :n] = fine(path[node])
+        path[node + 1, :, :n] = fine.predictions(path[node])
     lost = ~(np.abs(path[-1]) < 1e6).all(axis=1)
     path[:, lost] = features[lost]
     path[..., :n] += np.linspace(0, 1, nodes + 1)[:, None, None] * (targets - path[-1, :, :n])
@@ -174,10 +178,10 @@ def _path(field: Expansion, features: Array, targets: Array, nodes: int) -> Arra
 def _resolved(field: Expansion, features: Array, targets: Array) -> tuple[Expansion, float]:
     """With as many substeps as keep RK4's own error well below the model's; and that error."""
     field = replace(field, substeps=1)
-    coarse = field(features)
+    coarse = field.predictions(features)
     while True:
         finer = replace(field, substeps=2 * field.substeps)
-        fine = finer(features)
+        fine = finer.predictions(features)
         error = float(np.nan_to_num(np.mean((fine - targets) ** 2), nan=np.inf))
         # Runs that overflow say nothing of RK4's error.
         sound = np.abs(fine).max(axis=1) < 1e6

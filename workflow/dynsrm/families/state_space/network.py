@@ -1,37 +1,33 @@
-"""Training a hidden-state model on the squared error of its free runs."""
+"""A linear model with hidden states, plus a small smooth network. With z = (x, u, 1):
+
+    x⁺ = M·z + V·φ(W·z) + K·(y − C·z),    ŷ = C·z
+
+The first `cubic` units have φ(a) = a³/30, and the others φ(a) = √(1 + a²) − 1. The gain K serves
+in training only.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.families.state_space.recurrence import shoot, track
-from dynsrm.solvers.levenberg_marquardt import Shooting, solve_shooting
-from dynsrm.solvers.solution import Solution
+from dynsrm.data.segments import Segments
+from dynsrm.families.state_space.recurrence import shoot
 
-LINEAR_DECAY = 1e-3
-SETTLED, PATIENCE = 0.003, 10
-START_DECAY = 0.3
-PROCESS_NOISES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 NO_JACOBIAN = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Recording:
-    """Segments, end to end: segment b has the rows from `edges[b]` to `edges[b + 1]`."""
+class Sensors:
+    """Their (2, n) lower and upper `limits`, and whether they see the inputs of their own row."""
 
-    measured: Array
-    inputs: Array
-    edges: Array
     limits: Array
     feedthrough: bool
-    # Where each segment begins in the data that it was cut from.
-    firsts: Array
 
 
 @dataclass(frozen=True)
 class Network:
-    """The matrices of `recurrence`, and the first state of each segment."""
+    """The matrices, and the first state of each segment that the network is trained on."""
 
     m: Array
     v: Array
@@ -39,20 +35,41 @@ class Network:
     c: Array
     k: Array
     starts: Array
+    sensors: Sensors
     cubic: int = 0
     # Whether the first state only sums up: nothing but the output depends on it.
     integrator: bool = False
 
     @classmethod
-    def linear(cls, m: Array, c: Array, starts: Array) -> "Network":
-        return cls(
-            m,
-            np.zeros((len(m), 0)),
-            np.zeros((0, m.shape[1])),
-            c,
-            np.zeros((len(m), len(c))),
-            starts,
-        )
+    def linear(cls, m: Array, c: Array, starts: Array, sensors: Sensors) -> "Network":
+        order, width = m.shape
+        v, w, k = np.zeros((order, 0)), np.zeros((0, width)), np.zeros((order, len(c)))
+        return cls(m, v, w, c, k, starts, sensors)
+
+    @property
+    def readout(self) -> Array:
+        return self.c
+
+    @property
+    def limits(self) -> Array:
+        return self.sensors.limits
+
+    def _units(self, state: Array, inputs: Array) -> tuple[Array, Array, Array, Array]:
+        """z; the arguments of the cubic units and of the smooth ones; and the latter's roots."""
+        z = np.hstack([state, inputs, np.ones_like(state[:, :1])])
+        drives = z @ self.w.T
+        cubic, smooth = drives[:, : self.cubic], drives[:, self.cubic :]
+        return z, cubic, smooth, np.sqrt(smooth * smooth + 1)
+
+    def transition(self, state: Array, inputs: Array) -> Array:
+        z, cubic, _, roots = self._units(state, inputs)
+        return np.hstack([z, cubic * cubic * cubic / 30, roots - 1]) @ np.hstack([self.m, self.v]).T
+
+    def jacobian(self, state: Array, inputs: Array) -> Array:
+        _, cubic, smooth, roots = self._units(state, inputs)
+        order, slopes = len(self.m), np.hstack([cubic * cubic / 10, smooth / roots])
+        by_unit = (self.v.T[:, :, None] * self.w[:, None, :order]).reshape(len(self.w), order**2)
+        return (slopes @ by_unit).reshape(len(state), order, order) + self.m[:, :order]
 
     @property
     def matrices(self) -> tuple[Array, ...]:
@@ -62,22 +79,26 @@ class Network:
     def theta(self) -> Array:
         return np.concatenate([matrix.ravel() for matrix in self.matrices])
 
-    def holding(self, theta: Array, starts: Array) -> "Network":
+    def with_theta(self, theta: Array, starts: Array) -> "Network":
         parts = np.split(theta, np.cumsum([matrix.size for matrix in self.matrices])[:-1])
         m, v, w, c, k = (
             part.reshape(old.shape) for part, old in zip(parts, self.matrices, strict=True)
         )
         return replace(self, m=m, v=v, w=w, c=c, k=k, starts=starts)
 
-    def run(self, record: Recording, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
-        data = (record.edges, record.measured, record.inputs, record.limits)
-        return shoot.compiled(
-            self.theta, len(self.w), self.cubic, np.ascontiguousarray(self.starts), *data, jacobian
-        )
+    def run(self, segments: Segments, jacobian: Array = NO_JACOBIAN) -> tuple[Array, Array]:
+        """The residuals and the hidden states of a free run over each segment."""
+        return self.run_with(self.theta, np.ascontiguousarray(self.starts), segments, jacobian)
 
-    def whitened(self, record: Recording) -> "Network":
+    def run_with(
+        self, theta: Array, starts: Array, segments: Segments, jacobian: Array = NO_JACOBIAN
+    ) -> tuple[Array, Array]:
+        data = (segments.edges, segments.states, segments.inputs, self.limits)
+        return shoot(theta, len(self.w), self.cubic, starts, *data, jacobian)
+
+    def whitened(self, segments: Segments) -> "Network":
         """The same linear model, in coordinates where its states are white."""
-        states = self.run(record)[1]
+        states = self.run(segments)[1]
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(states.T)))
         root = axes * np.sqrt(np.maximum(variances, 1e-12 * variances[-1] + 1e-30))
         return self._in_coordinates(root, states.mean(axis=0))
@@ -107,82 +128,3 @@ class Network:
         w = rng.standard_normal((units, width)) / np.sqrt(width - 1) * rng.uniform(0.5, 2)
         w[:, -1] = rng.standard_normal(units)
         return replace(self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]))
-
-
-def train(
-    network: Network,
-    record: Recording,
-    decay: float,
-    observer: float | None,
-    most_steps: int,
-) -> Solution[Network]:
-    """`decay` is the prior precision of the units' weights, and `observer` that of the gain K."""
-    order = len(network.m)
-    free_outputs = np.ones(network.c.shape, bool)
-    free_outputs[:, order:-1] = record.feedthrough
-    # The units add to the states' increments, so their weights are judged by those.
-    increments = np.diff(network.run(record)[1], axis=0)
-    pace = np.clip(np.nan_to_num(np.median((increments**2).mean(axis=1))), 1e-6, 1)
-    held = (np.arange(network.m.shape[1]) == 0) & network.integrator
-    precisions: list[Array | float] = [
-        np.where(held, np.inf, LINEAR_DECAY),
-        decay / pace,
-        np.where(held, np.inf, decay),
-        np.where(free_outputs, LINEAR_DECAY, np.inf),
-        observer or np.inf,
-    ]
-    decays = np.concatenate(
-        [
-            np.broadcast_to(p, m.shape).ravel()
-            for p, m in zip(precisions, network.matrices, strict=True)
-        ]
-    )
-    fixed = np.flatnonzero(np.isinf(decays))
-    buffer = np.empty((record.measured.size, len(decays) + order))
-    data = (record.edges, record.measured, record.inputs, record.limits)
-
-    def residuals(theta: Array, starts: Array, jacobian: Array = NO_JACOBIAN) -> Array:
-        return shoot.compiled(theta, len(network.w), network.cubic, starts, *data, jacobian)[0]
-
-    def jacobian(theta: Array, starts: Array) -> Array:
-        residuals(theta, starts, buffer)
-        buffer[:, fixed] = 0
-        return buffer
-
-    problem = Shooting(
-        residuals,
-        jacobian,
-        record.edges * record.measured.shape[1],
-        np.where(np.isinf(decays), 0, decays),
-        START_DECAY,
-    )
-    theta = np.where(np.isinf(decays), 0, network.theta)
-    if network.integrator:
-        theta[0] = 1
-    solution = solve_shooting(
-        problem, theta, np.ascontiguousarray(network.starts), most_steps, SETTLED, PATIENCE
-    )
-    return solution.holding(network.holding(solution.value.theta, solution.value.starts))
-
-
-def tune_filter(network: Network, record: Recording) -> tuple[Array, Array]:
-    """The prior and the noise of `track`: the training states' Gaussian, and the best of a grid."""
-    residuals, states = network.run(record)
-    covariance = np.atleast_2d(np.cov(states.T))
-    prior = np.vstack([states.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance))])
-    sensors = np.mean(residuals.reshape(record.measured.shape) ** 2, axis=0) + 1e-14
-    ages = np.arange(len(states)) - np.repeat(record.edges[:-1], np.diff(record.edges))
-    settled = ages >= min(10, ages.max())
-
-    def error(noise: Array) -> float:
-        data = (record.limits, record.measured, record.inputs, ages, len(ages))
-        errors = (
-            track.compiled(network.theta, len(network.w), network.cubic, prior, noise, *data)
-            - record.measured
-        )
-        return float(np.nan_to_num(np.mean(errors[settled] ** 2), nan=np.inf))
-
-    noises = [np.append(share * sensors.mean(), sensors) for share in PROCESS_NOISES]
-    errors = np.array([error(noise) for noise in noises])
-    # Less process noise leaves a better start for a free run, so it wins unless clearly worse.
-    return prior, noises[int(np.argmax(errors <= 1.2 * errors.min()))]

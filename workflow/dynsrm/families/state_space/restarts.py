@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.segments import evenly
+from dynsrm.data.segments import Segments
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.errors import FitError
-from dynsrm.families.state_space.network import Network, Recording, train
+from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.network_training import train
 from dynsrm.families.state_space.subspace import solve_subspace
 from dynsrm.solvers.solution import Solution
 
@@ -17,12 +18,12 @@ from dynsrm.solvers.solution import Solution
 SATURATED = 0.01
 LINEAR_STEPS, TRIAL_STEPS, UNOBSERVED_STEPS = 40, 20, 10
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
-AS_GOOD = 2
+CUBIC_TOLERANCE = 2
 # A restart whose squared error grows this much on all the data is replaced by a spare one.
-STRAYED, SPARE_RESTARTS = 10, 3
+OVERFIT_FACTOR, SPARE_RESTARTS = 10, 3
 # A restart with this many times the squared error of the best quarter has missed the system.
 # The best few all stay: the very best is often the most overfitted.
-OUTCLASSED, FEWEST_MEMBERS = 3, 3
+OUTLIER_FACTOR, FEWEST_MEMBERS = 3, 3
 
 # The precisions of the units' weights and of the observer's gain.
 Priors = tuple[float, float | None]
@@ -54,33 +55,35 @@ class _Start:
 def solve_ensemble(
     recipe: Recipe,
     data: Trajectories,
-    search: Recording,
-    whole: Recording,
+    sensors: Sensors,
+    search: Segments,
+    whole: Segments,
     rng: np.random.Generator,
 ) -> list[Solution[Network]]:
     """The members, the best first. Each is trained on `search`, and then polished on `whole`."""
     members: list[Solution[Network]] = []
     sound = 0
     while sound < recipe.restarts and len(members) < recipe.restarts + SPARE_RESTARTS:
-        member, searched = _restart(recipe, data, search, whole, rng)
+        member, searched = _restart(recipe, data, sensors, search, whole, rng)
         members.append(member)
-        sound += member.objective < STRAYED * searched
+        sound += member.objective < OVERFIT_FACTOR * searched
     members = sorted(members, key=lambda member: member.objective)[: recipe.restarts]
-    limit = OUTCLASSED * members[: max(FEWEST_MEMBERS, len(members) // 4)][-1].objective
+    limit = OUTLIER_FACTOR * members[: max(FEWEST_MEMBERS, len(members) // 4)][-1].objective
     return [m for m in members if m.objective <= limit and np.isfinite(m.objective)]
 
 
 def _restart(
     recipe: Recipe,
     data: Trajectories,
-    search: Recording,
-    whole: Recording,
+    sensors: Sensors,
+    search: Segments,
+    whole: Segments,
     rng: np.random.Generator,
 ) -> tuple[Solution[Network], float]:
     """A member, and its error on `search`. Its decays vary, so that the members' errors differ."""
     decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
     priors = (decay, recipe.observer and recipe.observer * factor)
-    tries = [_starts(recipe, data, search, priors, rng) for _ in range(recipe.tries)]
+    tries = [_starts(recipe, data, sensors, search, priors, rng) for _ in range(recipe.tries)]
     start, solution = _trained(tries, search, priors, recipe.iterations)
     if recipe.observer and np.isfinite(solution.objective):
         # The gain hides a slow drift, which a few steps without it remove.
@@ -91,13 +94,13 @@ def _restart(
     network = replace(solution.value, starts=_carried_over(solution.value, start, search, whole))
     polished = train(network, whole, *priors, max(recipe.iterations // 12, 5))
     # Only data that the search did not see can show that it strayed.
-    saw_all = len(whole.measured) <= len(search.measured)
+    saw_all = len(whole.states) <= len(search.states)
     return polished, polished.objective if saw_all else solution.objective
 
 
-def _carried_over(network: Network, start: _Start, search: Recording, whole: Recording) -> Array:
+def _carried_over(network: Network, start: _Start, search: Segments, whole: Segments) -> Array:
     """The starts of `whole`: as the search found them, or else from the linear model's states."""
-    seen, found = stretches(search.firsts, np.diff(search.edges)), network.run(search)[1]
+    seen, found = stretches(search.firsts, search.lengths), network.run(search)[1]
     rows = np.append(seen, whole.firsts)
     design = np.column_stack([start.states(rows), np.ones(len(rows))])
     starts = design[len(seen) :] @ np.linalg.lstsq(design[: len(seen)], found, rcond=1e-8)[0]
@@ -107,22 +110,27 @@ def _carried_over(network: Network, start: _Start, search: Recording, whole: Rec
 
 
 def _trained(
-    tries: list[list[_Start]], search: Recording, priors: Priors, steps: int
+    tries: list[list[_Start]], search: Segments, priors: Priors, steps: int
 ) -> tuple[_Start, Solution[Network]]:
     """The most promising start, trained. A polynomial one wins if smooth units add little to it."""
     smooth, *cubic = (
         min(kind, key=lambda s: s.trial.objective) for kind in zip(*tries, strict=True)
     )
     for start in cubic:
-        if start.trial.objective <= AS_GOOD * smooth.trial.objective:
+        if start.trial.objective <= CUBIC_TOLERANCE * smooth.trial.objective:
             solution = train(start.trial.value, search, *priors, steps)
-            if start.trial.objective <= AS_GOOD * solution.objective:
+            if start.trial.objective <= CUBIC_TOLERANCE * solution.objective:
                 return start, solution
     return smooth, train(smooth.trial.value, search, *priors, steps)
 
 
 def _starts(
-    recipe: Recipe, data: Trajectories, search: Recording, priors: Priors, rng: np.random.Generator
+    recipe: Recipe,
+    data: Trajectories,
+    sensors: Sensors,
+    search: Segments,
+    priors: Priors,
+    rng: np.random.Generator,
 ) -> list[_Start]:
     """A start with smooth units, and then one with cubic units if the recipe has any."""
     n, m = data.states.shape[1], data.inputs.shape[1]
@@ -131,9 +139,9 @@ def _starts(
         raise FitError("the trajectories are too short to reveal hidden states.")
     window = min(round(max(3 * recipe.order / n, 6) * 2 ** rng.uniform(-0.5, 1.5)), longest)
     transition, output, states = solve_subspace(
-        data.states, np.nan_to_num(data.inputs), data.age, recipe.order, window, search.feedthrough
+        data.states, np.nan_to_num(data.inputs), data.age, recipe.order, window, sensors.feedthrough
     )
-    linear = Network.linear(transition, output, states(search.firsts))
+    linear = Network.linear(transition, output, states(search.firsts), sensors)
     trial = train(linear, search, *priors, LINEAR_STEPS)
     if np.isinf(trial.objective):
         return [_Start(trial, states)] * (2 if recipe.cubic else 1)
@@ -147,27 +155,12 @@ def _starts(
     if not recipe.cubic:
         return [_Start(trial, states)]
     polynomial = train(cubic, search, *priors, 3 * TRIAL_STEPS)
-    widened = polynomial.holding(polynomial.value.with_units(recipe.width, rng))
+    widened = polynomial.with_value(polynomial.value.with_units(recipe.width, rng))
     return [_Start(trial, states), _Start(widened, states)]
 
 
-def cut_segments(data: Trajectories, feedthrough: bool, steps: int, most_rows: int) -> Recording:
-    """Segments of about `steps` rows, from all over the data."""
-    firsts, lengths = data.pieces
-    lengths = lengths - (feedthrough & np.isnan(data.inputs[firsts + lengths - 1]).any(axis=1))
-    cuts = [
-        first + np.linspace(0, length, max(1, round(length / steps)) + 1).astype(int)
-        for first, length in zip(firsts, lengths, strict=True)
-    ]
-    firsts = np.concatenate([cut[:-1] for cut in cuts])
-    lengths = np.concatenate([np.diff(cut) for cut in cuts])
-    chosen = evenly(np.arange(len(firsts)), round(most_rows / lengths.mean()))
-    runs = data.windows(firsts[chosen], lengths[chosen])
+def find_sensors(data: Trajectories, feedthrough: bool) -> Sensors:
     limits = np.array([np.nanmin(data.states, axis=0), np.nanmax(data.states, axis=0)])
     counts = (data.states == limits[:, None]).sum(axis=1)
     saturated = counts > max(SATURATED * len(data.states), 3)
-    limits = np.where(saturated, limits, [[-np.inf], [np.inf]])
-    edges = np.append(runs.starts, len(runs.states))
-    return Recording(
-        runs.states, np.nan_to_num(runs.inputs), edges, limits, feedthrough, firsts[chosen]
-    )
+    return Sensors(np.where(saturated, limits, [[-np.inf], [np.inf]]), feedthrough)

@@ -1,19 +1,23 @@
 """A recurrent model with hidden states: linear, plus a small smooth network."""
 
-from dataclasses import fields
-from typing import Annotated, ClassVar, Literal
+from dataclasses import fields, replace
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from dynsrm.compute.arrays import Array, complete
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.programs import load_interpreter, prefer_compiled
 from dynsrm.data.samples import Lags, Samples
-from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.segments import Segments, cut_segments
+from dynsrm.dynamics.filtered import Filtered
+from dynsrm.dynamics.wrappers import Ensemble
 from dynsrm.errors import FitError
-from dynsrm.families.base import Cost, FreeRunSteps, Parameters, Problem, Recurrent, Runner
-from dynsrm.families.state_space.network import Network, Recording, tune_filter
-from dynsrm.families.state_space.recurrence import track
-from dynsrm.families.state_space.restarts import Recipe, cut_segments, solve_ensemble
+from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Problem
+from dynsrm.families.situation import Proposals, Situation
+from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.network_training import tune_filter
+from dynsrm.families.state_space.restarts import Recipe, find_sensors, solve_ensemble
 from dynsrm.settings import Count, Index, Positive
 from dynsrm.solvers.solution import Solution
 
@@ -23,9 +27,11 @@ SEARCH_VALUES = 10_000
 # The sensitivities of all segments are held at once: this many numbers at most.
 MOST_VALUES = 30_000_000
 MOST_PARAMETERS = 3000
+# How a sensor without a limit is stored.
+NO_LIMIT = 1e300
 
 
-class StateSpace(Recurrent):
+class StateSpace(ModelClass):
     """The median of `restarts` models with `order` states and `width` units.
 
     `decay` holds the units' weights back. With `observer`, training corrects the state by the
@@ -57,7 +63,44 @@ class StateSpace(Recurrent):
     free_run_steps: FreeRunSteps = None
     """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
 
-    quiet: ClassVar[tuple[str, ...]] = ("width", "cubic", "integrator", "iterations", "tries")
+    unlabelled: ClassVar[tuple[str, ...]] = ("width", "cubic", "integrator", "iterations", "tries")
+
+    @classmethod
+    def defaults(cls, situation: Situation) -> Proposals:
+        sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
+        suited = situation.long and sizes.transitions >= 150 and n <= 6 and sizes.inputs <= 20
+        # Several states without inputs are served better by the other families.
+        if not (suited and situation.can_validate) or (n > 1 and not sizes.inputs):
+            return
+        steps, variants = situation.steps * (1 if situation.scarce else 2), list[dict[str, Any]]()
+        if situation.scarce:
+            entry = {"decay": 30, "restarts": by_effort(3, 11, 41), "iterations": 60}
+            # Without inputs, an observer lets a model lean on the measurements.
+            observed = {"observer": 5000} if sizes.inputs else {}
+            variants += [
+                {"order": n + 2} | observed,
+                {"order": n + 1},
+                {"order": n + 2, "free_run_steps": steps},
+                {"order": n + 3} | observed,
+                {"order": n + 3},
+            ][: by_effort(1, 4, 5)]
+        else:
+            entry = {
+                "width": by_effort(8, 10, 12),
+                "cubic": 2,
+                "decay": 3,
+                "restarts": by_effort(1, 1, 5),
+                "tries": by_effort(1, 4, 3),
+                "iterations": by_effort(40, 120, 150),
+            }
+            variants += [{"order": n + hidden} for hidden in by_effort([3], [3, 5], [3, 5])]
+            # A slow system with friction makes long runs too sensitive to learn from.
+            variants.append({"order": n + 1, "cubic": 0, "free_run_steps": steps})
+        if sizes.inputs and situation.effort != "quick":
+            variants.append(
+                {"order": n + 1, "cubic": 0, "integrator": True, "free_run_steps": steps}
+            )
+        yield from (entry | variant for variant in variants)
 
     def _size(self, states: int, inputs: int) -> int:
         rows = self.width + self.cubic + states
@@ -70,10 +113,12 @@ class StateSpace(Recurrent):
         return Cost(self.restarts * self.iterations * size * (searched + values / 12), 2 * values)
 
     def import_solver(self, samples: Samples) -> None:
-        network = Network.linear(np.zeros((1, 2)), np.zeros((1, 2)), np.zeros((1, 1)))
-        zeros, edges = np.zeros((2, 1)), np.array([0, 2])
-        tune_filter(network, Recording(zeros, np.zeros((2, 0)), edges, zeros, False, edges[:1]))
+        zeros = np.zeros((2, 1))
+        segments = Segments.of(zeros, zeros, np.array([0]), np.array([2]))
+        _blank(1, 0, 1, 1, zeros).run(segments)
+        load_interpreter()
 
+    @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
         n, m = data.states.shape[1], data.inputs.shape[1]
@@ -88,43 +133,36 @@ class StateSpace(Recurrent):
         steps = max(steps, POLISHED_STEPS) if m else steps
         whole = cut_segments(data, feedthrough, steps, MOST_VALUES // (size * n))
         recipe = Recipe(**self.model_dump(include={field.name for field in fields(Recipe)}))
-        members = solve_ensemble(recipe, data, search, whole, problem.rng)
+        sensors = find_sensors(data, feedthrough)
+        members = solve_ensemble(recipe, data, sensors, search, whole, problem.rng)
         if not members:
             raise FitError("all its restarts diverged.")
         priors, noises = zip(*(tune_filter(member.value, whole) for member in members), strict=True)
-        return members[len(members) // 2].holding(
+        return members[len(members) // 2].with_value(
             {
                 "members": np.array([member.value.theta for member in members]),
                 "priors": np.array(priors),
                 "noises": np.array(noises),
-                "limits": np.clip(whole.limits, -1e300, 1e300),
+                "limits": np.clip(sensors.limits, -NO_LIMIT, NO_LIMIT),
             }
         )
 
-    def runner(self, parameters: Parameters, lags: Lags) -> Runner:
-        members = list(
-            zip(parameters["members"], parameters["priors"], parameters["noises"], strict=True)
+    def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
+        limits = parameters["limits"]
+        limits = np.where(np.abs(limits) < NO_LIMIT, limits, np.copysign(np.inf, limits))
+        blank = _blank(self.order, self.width + self.cubic, states, inputs, limits)
+        blank = replace(blank, cubic=self.cubic)
+        members = (parameters[name] for name in ("members", "priors", "noises"))
+        return Ensemble(
+            [
+                Filtered(blank.with_theta(theta, blank.starts), prior, noise)
+                for theta, prior, noise in zip(*members, strict=True)
+            ]
         )
 
-        def run(runs: Trajectories, known: int) -> Array:
-            # A row goes on from the last if that had all its inputs and, until `known`, its states.
-            usable = (runs.measured | (runs.time >= known)) & complete(runs.inputs)
-            fresh, rows = (runs.time == 0) | ~np.roll(usable, 1), np.arange(len(usable))
-            ages = np.where(runs.time >= known, known, rows - np.maximum.accumulate(fresh * rows))
-            data = (
-                parameters["limits"],
-                np.array(runs.states),
-                np.nan_to_num(runs.inputs),
-                ages,
-                known,
-            )
-            loop = track.suiting(3 * len(rows) * parameters["members"].size)
-            outputs = np.array(
-                [
-                    loop(theta, self.width + self.cubic, self.cubic, *filtering, *data)
-                    for theta, *filtering in members
-                ]
-            )
-            return np.median(np.where(np.isnan(outputs), np.inf, outputs), axis=0)
 
-        return run
+def _blank(order: int, units: int, states: int, inputs: int, limits: Array) -> Network:
+    width = order + inputs + 1
+    shapes = [(order, width), (order, units), (units, width), (states, width), (order, states)]
+    m, v, w, c, k = map(np.zeros, shapes)
+    return Network(m, v, w, c, k, np.zeros((1, order)), Sensors(limits, feedthrough=True))

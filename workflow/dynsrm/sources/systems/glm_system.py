@@ -10,8 +10,7 @@ from dynsrm.compute.arrays import Array
 from dynsrm.data.origin import Origin, Truth
 from dynsrm.data.signals import numbered
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.families.glm.link_settings import Linked
-from dynsrm.families.glm.regression import link
+from dynsrm.families.glm.links import Linked, link
 from dynsrm.settings import Count, Index, NonNegative, Positive, Real, random_stream
 from dynsrm.sources.systems.system import System
 

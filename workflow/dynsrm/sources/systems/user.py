@@ -93,9 +93,9 @@ class UserSystem(System):
             states[:, 0] = starts
             inputs = self.input_std * rng.standard_normal((*states.shape[:2], self.inputs))
             extras = self._extras(step, rng)
-            for run, acting in zip(states, inputs, strict=True):
+            for run, controls in zip(states, inputs, strict=True):
                 for time in range(self.steps):
-                    given = {"u": acting[time].copy()} if self.inputs else {}
+                    given = {"u": controls[time].copy()} if self.inputs else {}
                     following = np.ravel(step(run[time].copy(), **given, **extras))
                     if following.shape != run[time].shape or following.dtype.kind not in "fiu":
                         raise InputError(

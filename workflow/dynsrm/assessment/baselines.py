@@ -9,7 +9,6 @@ from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.linear import Linear
 from dynsrm.learn.training import Task, train_class
-from dynsrm.model.dynamics import Dynamics
 from dynsrm.model.model import Model
 
 # A linear model has settled long before this many numbers.
@@ -18,11 +17,10 @@ MOST_VALUES = 400_000
 
 def persistence(model: Model, train: Trajectories) -> Model:
     """Predicts no change."""
-    n = model.dynamics.states
+    n = model.dynamics.outputs
     parameters = {"matrix": np.eye(n, n + train.inputs.shape[1]), "intercept": np.zeros(n)}
-    return replace(
-        model, dynamics=Dynamics(Linear(scale=False), parameters, Scaling.none(train), n)
-    )
+    unscaled = Linear(scale=False), parameters, Scaling.none(train)
+    return Model(*unscaled, model.signals, False, None, model.region, model.warmup)
 
 
 def linear(model: Model, train: Trajectories, training: Training) -> Model | None:

@@ -35,14 +35,14 @@ def normality(residuals: Array) -> float:
 def no_missing_terms(residuals: Array, fitted: Array, extra: Array) -> float:
     """The p-value of the F test that the `extra` columns explain nothing beyond the `fitted`."""
     columns = np.column_stack([fitted, extra])
-    gram, pull = columns.T @ columns, residuals @ columns
+    gram, gradient = columns.T @ columns, residuals @ columns
     lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-    gram, pull = gram / lengths / lengths[:, None], pull / lengths
+    gram, gradient = gram / lengths / lengths[:, None], gradient / lengths
 
     def rest(size: int) -> tuple[float, int]:
         values, vectors = np.linalg.eigh(gram[:size, :size])
         kept = values > 1e-11
-        explained = ((pull[:size] @ vectors[:, kept]) ** 2 / values[kept]).sum()
+        explained = ((gradient[:size] @ vectors[:, kept]) ** 2 / values[kept]).sum()
         return max(float(residuals @ residuals - explained), 0), int(kept.sum())
 
     (before, used), (after, rank) = rest(fitted.shape[1]), rest(columns.shape[1])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dynsrm.bounds.confidence_set import Regressors, noise_bound, rho_bound, row_set
-from dynsrm.families.glm.regression import link
+from dynsrm.families.glm.confidence_set import Regressors, noise_bound, rho_bound, row_set
+from dynsrm.families.glm.links import link
 
 FEATURES = np.tile([1, 2, -1, 0.1], 25)[:, None]
 REGRESSORS = Regressors(FEATURES, np.arange(100), given_ridge=1.0)

@@ -1,7 +1,7 @@
 """A computable confidence set for each row θ of Θ in x⁺ = σ(Θx) + noise.
 
-The self-normalised inequality of Abbasi-Yadkori, Pál and Szepesvári bounds the noise's pull on the
-row. The link is monotone, so that bounds the row's distance from any estimate.
+The self-normalised inequality of Abbasi-Yadkori, Pál and Szepesvári bounds the noise's effect
+on the row. The link is monotone, so that bounds the row's distance from any estimate.
 """
 
 import math
@@ -14,7 +14,7 @@ from scipy.special import gammaincinv
 
 from dynsrm.bounds.lyapunov import contraction
 from dynsrm.compute.arrays import Array, blocks
-from dynsrm.families.glm.regression import link
+from dynsrm.families.glm.links import link
 
 # λ is the power of 4 nearest to this share of A's least eigenvalue.
 RIDGE_SHARE = 0.08
@@ -102,11 +102,13 @@ def row_set(
     """The set for one row, whose noise is `noise`-sub-Gaussian. None if it is not identified."""
     if regressors.singular:
         return None
-    drives, pull = np.empty(len(regressors.rows)), np.zeros(len(estimate))
+    drives, gradient = np.empty(len(regressors.rows)), np.zeros(len(estimate))
     for part, points in regressors.parts():
         drives[part] = points @ estimate
-        pull += (link(drives[part], slope) - targets[regressors.rows[part]]) @ points
-    reach = noise * regressors.beta(failure) + float(np.linalg.norm(pull @ regressors.whitening))
+        gradient += (link(drives[part], slope) - targets[regressors.rows[part]]) @ points
+    reach = noise * regressors.beta(failure) + float(
+        np.linalg.norm(gradient @ regressors.whitening)
+    )
     margins = np.maximum(drives, 0) / np.maximum(regressors.lengths, 1e-300)
     radius = _local_radius(regressors, margins, slope, reach)
     return None if radius is None else RowSet(radius, regressors.whitening)

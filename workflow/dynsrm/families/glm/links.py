@@ -1,12 +1,19 @@
-"""The `link` and `slope` keys, which the glm system and the glm family share."""
+"""The links σ(z) = max(z, slope·z), and the keys that choose one for a system or a class."""
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from dynsrm.compute.arrays import Array
 from dynsrm.settings import Positive, Settings
 
 LEAKY_SLOPE = 0.5
+
+
+def link(values: Array, slope: float) -> Array:
+    """The ReLU at slope 0, the identity at slope 1, and leaky between."""
+    return np.maximum(values, slope * values if slope else 0)
 
 
 class Linked(Settings):

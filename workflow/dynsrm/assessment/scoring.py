@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dynsrm.certification import baselines
+from dynsrm.assessment import baselines
 from dynsrm.config.study import Study
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import one_step
 from dynsrm.learn.learning import Learned
 from dynsrm.losses import Loss
 from dynsrm.model.free_runs import run_freely, run_from_starts
@@ -28,12 +29,12 @@ class Score(Record):
 
 def score_model(model: Model | None, test: Trajectories, loss: Loss) -> Score:
     """The mean one-step loss, and the error of a free run over each whole piece after warm-up."""
-    samples = Samples(test, model.dynamics.lags) if model else None
+    samples = Samples(test, model.lags) if model else None
     if model is None or samples is None or not len(samples.rows):
         return Score()
-    runs = run_from_starts(model.dynamics, test, model.warmup)
+    runs = run_from_starts(model, test)
     with np.errstate(over="ignore", invalid="ignore"):
-        errors = model.dynamics.one_step(test, samples.rows) - samples.targets
+        errors = one_step(model.dynamics, test, samples.rows) - samples.targets
         squares = np.mean(runs.errors**2, axis=0) if len(runs.errors) else np.empty(0)
         return Score(
             test_risk=np.nan_to_num(samples.weights @ loss(errors), nan=np.inf, posinf=np.inf),
@@ -81,6 +82,6 @@ def _by_step(model: Model, test: Trajectories, horizon: int) -> list[float]:
     past = test.age - model.warmup
     firsts = np.flatnonzero((past >= 0) & (past % horizon == 0))
     firsts = firsts[:: 1 + len(firsts) // MOST_RUNS]
-    runs = run_freely(model.dynamics, test, firsts, model.warmup, horizon)
+    runs = run_freely(model, test, firsts, horizon)
     with np.errstate(over="ignore"):
         return np.sqrt(runs.by_lead((runs.errors**2).mean(axis=1))).tolist()

@@ -2,8 +2,8 @@
 
 from dynsrm.bounds.rademacher import grid_index
 from dynsrm.bounds.uniform import oracle_term, selected_term
-from dynsrm.certification.conditions import why_unbounded
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
+from dynsrm.claims.kinds import Uniform
 from dynsrm.config.study import Study
 from dynsrm.data.origin import Origin
 from dynsrm.data.trajectories import Trajectories, why_altered
@@ -18,8 +18,8 @@ def uniform_claim(
 ) -> Claim | Withheld:
     """Training error + penalty + a confidence term that covers every class and every norm."""
     model, train_error = learned.model, learned.final.outcome.train_error
-    model_class = model.dynamics.model_class
-    if reason := why_unbounded(study, origin):
+    model_class = model.model_class
+    if reason := study.why_unbounded(origin):
         return Withheld(kind=KIND, reason=reason)
     if study.classes is None:
         return Withheld(kind=KIND, reason="It needs `classes`, listed before the data are seen.")
@@ -39,7 +39,7 @@ def uniform_claim(
     assert study.state_bound is not None and train_error is not None
 
     ball, count, classes = complexity.ball, complexity.design.count, len(study.classes)
-    largest = study.loss.largest(model.dynamics.states, study.state_bound)
+    largest = study.loss.largest(model.dynamics.outputs, study.state_bound)
     failure, cap = 1 - study.confidence, model_class.cap
     penalty = complexity.monte_carlo(study, monte_carlo_failure(study, classes))
     grid = _grid(grid_index(cap) if cap else None, grid_index(ball.norm))
@@ -60,13 +60,11 @@ def uniform_claim(
     )
     if value >= largest:
         statement += f" The bound is vacuous: this loss cannot pass {at_most(largest)} anyway."
-    return Claim(
-        kind=KIND,
+    return Uniform(
         value=value,
         confidence=study.confidence,
         vacuous=value >= largest,
         statement=statement,
-    ).adding(
         train_error=train_error,
         penalty=penalty,
         confidence_term=term,

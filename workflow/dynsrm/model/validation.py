@@ -7,6 +7,7 @@ from dynsrm.data.samples import Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import step_losses
 from dynsrm.errors import FitError
 from dynsrm.losses import Loss
 from dynsrm.model.free_runs import FreeRuns, run_freely
@@ -46,8 +47,7 @@ def validate(
     model: Model, train: Trajectories, held: Array, loss: Loss, horizon: int
 ) -> Validation:
     """Score `model` on the `held` rows. Rows before them may start a run, but are never scored."""
-    dynamics, known = model.dynamics, model.warmup
-    samples = Samples(train, dynamics.lags, held)
+    known, samples = model.warmup, Samples(train, model.lags, held)
     firsts = samples.rows[train.age[samples.rows] >= known]
     if not len(firsts):
         raise FitError(
@@ -58,12 +58,12 @@ def validate(
     opens = np.diff(firsts, prepend=-2) > 1
     offsets = firsts - np.maximum.accumulate(np.where(opens, firsts, 0))
     stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
-    runs = run_freely(dynamics, train, firsts[offsets % stride == 0], known, horizon)
+    runs = run_freely(model, train, firsts[offsets % stride == 0], horizon)
     diverged = runs.diverged(model.region.sizes) or (
         offsets.max() >= horizon > 1 and _diverges(model, train, held)
     )
 
-    losses = dynamics.losses(samples, loss)
+    losses = step_losses(model.dynamics, samples, loss)
     means = samples.per_trajectory(losses)
     with np.errstate(over="ignore", invalid="ignore"):
         return Validation(
@@ -80,9 +80,7 @@ def _diverges(model: Model, train: Trajectories, held: Array) -> bool:
     firsts = np.flatnonzero(held & (train.age >= model.warmup))
     firsts = firsts[np.diff(firsts, prepend=-2) > 1]
     firsts = firsts[:: 1 + len(firsts) // MOST_STRETCHES]
-    return run_freely(model.dynamics, train, firsts, model.warmup, LONGEST_STRETCH).diverged(
-        model.region.sizes
-    )
+    return run_freely(model, train, firsts, LONGEST_STRETCH).diverged(model.region.sizes)
 
 
 def _ranking_errors(runs: FreeRuns, scaling: Scaling, loss: Loss) -> Array:

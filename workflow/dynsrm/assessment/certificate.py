@@ -1,0 +1,74 @@
+"""The certificate of a learned model: from the test data, from theory, and what is left out."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from dynsrm.certification.certify import certify
+from dynsrm.certification.conditions import ClaimSettings
+from dynsrm.claims.claim import Claim, Withheld
+from dynsrm.claims.kinds import AnyClaim
+from dynsrm.config.study import Study
+from dynsrm.data.origin import Origin
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.families.base import Evidence
+from dynsrm.learn.learning import Learned
+from dynsrm.learn.uniform_claim import uniform_claim
+from dynsrm.model.model import Model, load
+from dynsrm.settings import Record
+from dynsrm.storage.atomic import write_text
+
+
+class Certificate(Record):
+    """`analyses` holds the figures of a family's own theory, under the family's name."""
+
+    claims: tuple[AnyClaim, ...]
+    withheld: list[Withheld]
+    analyses: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Certified:
+    """The selected model, and the certificate of exactly that model."""
+
+    model: Model
+    certificate: Certificate
+
+    def save(self, path: Path) -> None:
+        self.model.save(path.with_name("model.nc"))
+        write_text(path, self.certificate.model_dump_json())
+
+    @classmethod
+    def load(cls, path: Path) -> "Certified":
+        certificate = Certificate.model_validate_json(path.read_bytes())
+        return cls(load(path.with_name("model.nc")), certificate)
+
+
+def certify_learned(
+    learned: Learned, train: Trajectories, test: Trajectories, study: Study, origin: Origin
+) -> Certified:
+    """Test data enter here, after the model and the shapes of its claims are frozen."""
+    settings = ClaimSettings(
+        confidence=study.confidence,
+        loss=study.loss,
+        horizon=learned.horizon,
+        seed=study.seed,
+        why_unbounded=study.why_unbounded(origin),
+    )
+    model, withheld = certify(learned.model, learned.validation, test, settings)
+    classes = [candidate.outcome.task.model_class for candidate in learned.candidates]
+    rivals = [rival for rival in learned.models if rival]
+    evidence = Evidence(train, origin, study.confidence, study.assume_glm, classes, rivals)
+    findings = [
+        uniform_claim(learned, train, study, origin),
+        *model.claims,
+        *withheld,
+        *model.model_class.system_claims(model, evidence),
+    ]
+    analysis = model.model_class.analysis(model, evidence)
+    certificate = Certificate(
+        claims=tuple(finding for finding in findings if isinstance(finding, Claim)),
+        withheld=[finding for finding in findings if isinstance(finding, Withheld)],
+        analyses={model.model_class.family: analysis.model_dump()} if analysis else {},
+    )
+    return Certified(replace(model, claims=certificate.claims), certificate)

@@ -1,0 +1,79 @@
+"""What a family may know when it proposes its default classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from dynsrm.data.samples import Lags
+from dynsrm.data.sizes import Sizes
+
+T = TypeVar("T")
+Effort = Literal["quick", "default", "thorough"]
+# The settings of one class after another, without `family`.
+Proposals = Iterator[dict[str, Any]]
+
+# Trajectories of this many rows can be trained on as free runs, and can reveal hidden states.
+LONG = 30
+# With fewer transitions than this, a flexible model needs to be held back.
+SHORT_RECORD = 5000
+# With fewer, validation has under ten steps, and a flexible model that wins has won by luck.
+FEWEST_TO_CHOOSE = 40
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The size of the training data, and the settings that bear on which classes suit them."""
+
+    sizes: Sizes
+    effort: Effort
+    feedthrough: bool
+    warmup: int
+    # Whether only a class with a Rademacher penalty can win.
+    needs_penalty: bool
+
+    def by_effort(self, quick: T, default: T, thorough: T) -> T:
+        return {"quick": quick, "default": default, "thorough": thorough}[self.effort]
+
+    @property
+    def can_choose(self) -> bool:
+        return self.sizes.transitions >= FEWEST_TO_CHOOSE
+
+    @property
+    def can_validate(self) -> bool:
+        """Whether a nonlinear class without a penalty can be judged."""
+        return self.can_choose and not self.needs_penalty
+
+    @property
+    def long(self) -> bool:
+        return self.sizes.typical_length >= LONG
+
+    @property
+    def scarce(self) -> bool:
+        return self.sizes.transitions < SHORT_RECORD
+
+    @property
+    def many_states(self) -> bool:
+        return self.sizes.states > 12
+
+    @property
+    def trains_on_free_runs(self) -> bool:
+        return self.long and self.sizes.states <= 8
+
+    @property
+    def steps(self) -> int:
+        """The length of the free runs to train on. Inputs keep a run on course for longer."""
+        return 100 if self.sizes.inputs else min(max(self.sizes.memory // 2, 10), 40)
+
+    @property
+    def averaged(self) -> int:
+        """The rows over which a class of one lag averages out measurement noise."""
+        return min(self.warmup, 8)
+
+    def features(self, history: int) -> int:
+        return Lags(history, self.feedthrough).count(self.sizes.states, self.sizes.inputs)
+
+    def histories(self, wanted: list[int], most_features: int) -> list[int]:
+        """Those that leave most of a trajectory to predict, and several samples per feature."""
+        most = min(most_features, self.sizes.transitions // 8)
+        longest = max(self.sizes.typical_length // 6, 2 if self.sizes.typical_length > 4 else 1)
+        return [h for h in wanted if h == 1 or (h <= longest and self.features(h) <= most)]

@@ -1,0 +1,53 @@
+"""Everything that an identification produced."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dynsrm.assessment.certificate import Certified
+from dynsrm.assessment.scoring import Scores
+from dynsrm.config.study import Study
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.learn.learning import Learned
+from dynsrm.model.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    """What the tables, the figures and the page are made from."""
+
+    study: Study
+    train: Trajectories
+    test: Trajectories
+    learned: Learned
+    scores: Scores
+    certified: Certified
+
+    @property
+    def model(self) -> Model:
+        return self.certified.model
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """One row per class, as in summary.csv."""
+        from dynsrm.report.summary import summary_table
+
+        return summary_table(self.learned, self.scores.classes, self.train, self.study)
+
+    @property
+    def certificates(self) -> list[dict[str, Any]]:
+        """The claims about `model`, as in certificates.json."""
+        return self.model.certificates
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """For each kind of claim that is left out, the reason."""
+        return {item.kind: item.reason for item in self.certified.certificate.withheld}
+
+    @property
+    def glm(self) -> dict[str, Any] | None:
+        """Of a glm model: K, ρ, R, the isometry check and the offset complexity, as in glm.json."""
+        return self.certified.certificate.analyses.get("glm")

@@ -4,6 +4,10 @@ dependencies:
   - pytorch-cpu >=2.11
   - pip
   - pip:
+      - chardet>=7.8
+      - fastparquet>=2026.3
+      - fsspec>=2025.1
+      - h5py>=3.14
       - jinja2>=3.1
       - matplotlib>=3.9
       - netCDF4>=1.7

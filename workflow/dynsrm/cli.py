@@ -9,15 +9,15 @@ from typing import Any
 from dynsrm.errors import ERROR_MARK, DivergenceWarning, InputError
 
 READING = {
-    "variable": "the array to read from a MATLAB, NumPy or netCDF file",
+    "variable": "the array to read from a MATLAB, NumPy, HDF5 or netCDF file",
+    "time_axis": "the axis of that array along which time runs, from 0",
     "sheet": "the sheet to read from a workbook",
     "decimal": "the decimal mark, where the file leaves it open",
-}
-SIMULATING = {
     "time": "the time column",
     "time_format": "the form of its dates, as for strptime",
     "trajectory": "the column that names each run",
-    "every": "keep every k-th row, as `every` did in training",
+    "group": "the column of subjects, days or rigs",
+    "every": "keep every k-th row",
 }
 
 
@@ -28,7 +28,7 @@ def _workflow_folder() -> Path:
 
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
-    keys = (*READING, *SIMULATING, "states", "inputs", "missing")
+    keys = (*READING, "states", "inputs", "missing", "readings")
     return {key: _position(v) for key in keys if (v := getattr(arguments, key, None)) is not None}
 
 
@@ -39,11 +39,15 @@ def _position(given: str | list[str]) -> Any:
 
 
 def _init(arguments: argparse.Namespace) -> None:
-    from dynsrm.commands.init import starter_config
+    from dynsrm.commands.init import UNSETTLED, starter_config
     from dynsrm.settings import parse
     from dynsrm.sources.files.reading import Reading
 
-    print(starter_config(arguments.file, parse(Reading, _given(arguments))), end="")
+    config = starter_config(arguments.files, parse(Reading, _given(arguments)))
+    print(config, end="")
+    for line in config.splitlines():
+        if line.startswith(f"# {UNSETTLED}") and not sys.stdout.isatty():
+            print(f"dynsrm: {line[2:]}", file=sys.stderr)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -96,21 +100,22 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument(f"--{key.replace('_', '-')}", help=text)
         return command
 
-    init = add("init", _init, "print a starter config for a data file", READING)
-    init.add_argument("file", type=Path, help="a table, or a MATLAB, NumPy or netCDF file")
+    init = add("init", _init, "print a starter config for data files", READING)
+    init.add_argument("files", nargs="+", help="tables or files of arrays, or patterns for them")
 
     run = add("run", _run, "run a config's experiments on all cores, and write ./results", {})
     run.add_argument("config", type=Path, help="a YAML file with `experiments`")
     about = "--slurm to submit to a cluster, and any of Snakemake's options"
     run.add_argument("options", nargs=argparse.REMAINDER, help=about)
 
-    simulate = add("simulate", _simulate, "run a saved model on new data", READING | SIMULATING)
+    simulate = add("simulate", _simulate, "run a saved model on new data", READING)
     simulate.add_argument("model", type=Path, help="a model.nc")
     simulate.add_argument("file", type=Path, help="the inputs, and the first rows of the states")
     simulate.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
     for key in ("states", "inputs"):
         simulate.add_argument(f"--{key}", nargs="+", help=f"the {key}' columns, if named otherwise")
     simulate.add_argument("--missing", nargs="*", help="numbers that mark a lost sample, if any")
+    simulate.add_argument("--readings", nargs="+", help="numbers such as 9999 that are readings")
     return parser
 
 

@@ -171,8 +171,8 @@ def test_many_files_come_in_natural_order_and_share_one_period(tmp_path):
     ("content", "message"),
     [
         (
-            "t,x\n0,1\n1,n/a\n2,3\n3,4\n",
-            r'log\.csv, row 1 \(line 3\), column "x": "n/a" is not a number',
+            "t,x\n0,1\n1,high\n2,3\n3,4\n",
+            r'log\.csv, row 1 \(line 3\), column "x": "high" is not a number',
         ),
         ("t,x\n0,oops\n1,2\n2,3\n3,4\n", r'row 0 \(line 2\), column "x": "oops"'),
         ("t,x\n0,1\n1,2\n1,3\n", r"row 2 \(line 4\).*time repeats that of row 1"),

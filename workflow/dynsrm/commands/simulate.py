@@ -16,9 +16,11 @@ from dynsrm.model.model import Model
 from dynsrm.settings import parse
 from dynsrm.sources.files import roles
 from dynsrm.sources.files.formats import read_table
+from dynsrm.sources.files.notes import sentences
 from dynsrm.sources.files.reading import Reading
-from dynsrm.sources.files.recording import recording, thinned
+from dynsrm.sources.files.recording import recording
 from dynsrm.sources.files.table import Table
+from dynsrm.sources.files.thinning import thinned
 
 
 def simulate_file(
@@ -51,6 +53,7 @@ def simulate_file(
     predicted, lead = _free_runs(model, runs, table, read.rows[rows])
 
     cautions = model.cautions(predicted, runs)
+    cautions += map(UserWarning, sentences(read.notes))
     columns = [
         (table.headings[index], table.columns[index][read.rows[rows]])
         for index in roles_found.values()
@@ -78,25 +81,27 @@ def simulate_file(
 
 
 def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
-    """The trajectory and time columns: as given, as in training, or as their names suggest."""
-    guesses = {
-        "trajectory": roles.trajectory_column(table),
-        "time": roles.time_column(table),
-    }
+    """The group, trajectory and time columns: as given, as in training, or else guessed."""
     try:
         used = [table.find(column, "states") for column in reading.states or ()]
     except InputError as error:
         raise InputError(f"{error} A run starts from measured states in its first rows.") from None
     used += [table.find(column, "inputs") for column in reading.inputs or ()]
-    found = {}
-    for key, guess in guesses.items():
+    found: dict[str, int] = {}
+    for key in ("time", "trajectory", "group"):
+        column = None
         with suppress(InputError, KeyError):
-            guess = table.find(model.signals.columns[key], key)
+            column = table.find(model.signals.columns[key], key)
         if getattr(reading, key) is not None:
-            guess = table.find(getattr(reading, key), key)
-        if guess is not None and guess not in used:
-            found[key] = guess
-    return found
+            column = table.find(getattr(reading, key), key)
+        if column is None and key == "time":
+            clocks = [index for index in roles.clocks(table, counters=False) if index not in used]
+            column = roles.time_column(table, clocks)
+        if column is None and key == "trajectory":
+            column = roles.trajectory_column(table, found.get("time"), used)
+        if column is not None and column not in (*used, *found.values()):
+            found[key] = column
+    return dict(reversed(found.items()))
 
 
 def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> tuple[Array, Array]:

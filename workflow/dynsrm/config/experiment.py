@@ -13,6 +13,7 @@ from dynsrm.data.origin import Origin
 from dynsrm.errors import InputError
 from dynsrm.settings import Record, Settings, parse
 from dynsrm.sources.files.file_source import FileSource
+from dynsrm.sources.files.text import encoding_of
 from dynsrm.sources.registry import AnySource, parse_source
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
@@ -154,7 +155,8 @@ class _StrictLoader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _StrictLoader)
+        content = path.read_bytes()
+        return yaml.load(content.decode(encoding_of(content, path)), _StrictLoader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
     except InputError as error:

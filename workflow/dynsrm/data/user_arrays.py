@@ -8,7 +8,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.groups import with_groups
-from dynsrm.data.signals import Signals, numbered, positions
+from dynsrm.data.signals import Signals, numbered, positions, require_unit, split_unit
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 
@@ -30,7 +30,12 @@ def as_signals(given: Any, name: str) -> Array:
 
 
 def by_name(given: Any, names: Sequence[str], argument: str) -> Any:
-    """A data frame's columns, or a row of one, in the order of `names`. Anything else as it is."""
+    """A data frame's columns, or a row of one, in the order of `names`. Anything else as it is.
+
+    A name may end in its unit, and the column's must then be the same.
+    """
+    if len(names) == 1 and (heading := _series_name(given)):
+        require_unit(names[0], heading, f"`{argument}`")
     labels = list(given.keys()) if hasattr(given, "iloc") else []
     if not names or not labels or not all(isinstance(label, str) for label in labels):
         return given
@@ -120,7 +125,13 @@ def from_arrays(
             raise InputError(f"The `{name}` differ in their number of signals. Time comes first.")
     signals = numbered(parts[0].shape[-1], acting[0].shape[-1], period)
     names = {"states": _columns(states, several), "inputs": _columns(inputs, several)}
-    signals = signals.model_copy(update={k: v for k, v in names.items() if v})
+    update: dict[str, Any] = {key: value for key, value in names.items() if value}
+    headings = {
+        "x0": _series_name(_first(states, several)),
+        "u0": _series_name(_first(inputs, several)),
+    }
+    update["units"] = {name: u for name, text in headings.items() if (u := split_unit(text)[1])}
+    signals = signals.model_copy(update=update)
     return join(parts, acting, signals, groups)
 
 
@@ -141,12 +152,23 @@ def _is_several(given: Any) -> bool:
 
 def _parts(given: Any, name: str, several: bool) -> list[Array]:
     if several:
-        names, places = _columns(given, several), (f"{name}[{i}]" for i in range(len(given)))
+        names = _columns(given, several) or tuple(filter(None, [_series_name(given[0])]))
+        places = (f"{name}[{i}]" for i in range(len(given)))
         return [as_signals(by_name(x, names, at), at) for x, at in zip(given, places, strict=True)]
     return [as_signals(given, name)]
 
 
+def _first(given: Any, several: bool) -> Any:
+    return given[0] if several and given is not None else given
+
+
+def _series_name(given: Any) -> str:
+    """The name of one column of a data frame."""
+    is_series = hasattr(given, "iloc") and given.ndim == 1
+    return given.name if is_series and isinstance(given.name, str) else ""
+
+
 def _columns(given: Any, several: bool) -> tuple[str, ...]:
     """A data frame's column names."""
-    columns = getattr(given[0] if several and given is not None else given, "columns", ())
+    columns = getattr(_first(given, several), "columns", ())
     return tuple(columns) if all(isinstance(name, str) for name in columns) else ()

@@ -154,8 +154,8 @@ class Model(Contents):
         if input is None and self.signals.inputs:
             raise InputError(f"This model needs `input`: {', '.join(self.signals.inputs)}.")
         lags = self._lag_function.lags
-        past = lag_rows(state, lags.history, self.signals.states, "state")
-        controls = lag_rows(input, len(lags.of_inputs), self.signals.inputs, "input")
+        past = lag_rows(state, lags.history, self.signals.labels("states"), "state")
+        controls = lag_rows(input, len(lags.of_inputs), self.signals.labels("inputs"), "input")
         jacobian = self._lag_function.jacobian(past, controls)
         return jacobian[:, : past.size], jacobian[:, past.size :]
 
@@ -173,11 +173,11 @@ class Model(Contents):
         write_model(self, path)
 
     def _states(self, given: Any, name: str) -> Array:
-        return matching(given, self.signals.states, name)
+        return matching(given, self.signals.labels("states"), name)
 
     def _inputs(self, given: Any, states: Array) -> Array:
         if given is not None:
-            return matching(given, self.signals.inputs, "inputs")
+            return matching(given, self.signals.labels("inputs"), "inputs")
         if self.signals.inputs:
             raise InputError(f"This model needs `inputs`: {', '.join(self.signals.inputs)}.")
         return states[..., :0]

@@ -1,27 +1,56 @@
 """Cells as people type them, as numbers and labels."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.signals import split_unit, units_differ
 from dynsrm.sources.files.table import Table
 
-MISSING = ("", "nan", "-nan", "na", "null", "#n/a")
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none")
+SWITCHES = dict.fromkeys(("true", "on", "yes"), "1") | dict.fromkeys(("false", "off", "no"), "0")
 NUMBER = re.compile(
-    r"[-+−]?(\d+[.,]?\d*|[.,]\d+|\d+(,\d{3})+\.\d+|\d+(\.\d{3})+,\d+)([eEdD][-+]?\d+)?"
+    r"[-+−]?(\d+[.,]?\d*|[.,]\d+|\d+(,\d{3})+\.\d+|\d+(\.\d{3})+,\d+)([eEdD][-+]?\d+)?(\s?%)?"
 )
 PLACEHOLDERS = (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)
 HUGE = 1e30
 # A placeholder lies this many times the range of the other values away from them.
 FAR = 5
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+WITH_UNIT = re.compile(r"[-+−]?[\d.,]*\d\s?([%°‰]\w?|[^\W\d_]+(?:/[^\W\d_]+)?)")
 
 
 def as_text(column: Array) -> "pd.Series[str]":
-    return pd.Series(column, dtype=object).fillna("").astype(str).str.strip()
+    return pd.Series(column).astype(object).fillna("").astype(str).str.strip()
+
+
+def is_missing(text: "pd.Series[str]") -> "pd.Series[bool]":
+    return text.str.lower().isin(MISSING)
+
+
+def first_cells(column: Array, count: int = 20) -> list[str]:
+    """The first few cells that are not missing."""
+    text = (str(cell).strip() for cell in pd.Series(column, copy=False))
+    return list(islice((cell for cell in text if cell.lower() not in MISSING), count))
+
+
+def cell_unit(table: Table, index: int) -> str:
+    """The unit that a column's cells end in, as `64%` and `20.5 °C` do."""
+    column = table.columns[index]
+    first = first_cells(column) if column.dtype.kind in "OU" else []
+    units = Counter(found[1] for cell in first if (found := WITH_UNIT.fullmatch(cell)))
+    most = next((unit for unit, count in units.items() if 2 * count > len(first)), "")
+    return "" if units_differ(most, split_unit(table.headings[index])[1]) else most
+
+
+def unit(table: Table, index: int) -> str:
+    """From a column's heading, or else from its cells."""
+    return split_unit(table.headings[index])[1] or cell_unit(table, index)
 
 
 def numbers(table: Table, index: int, decimal: str | None = None) -> Array:
@@ -40,34 +69,60 @@ def numbers(table: Table, index: int, decimal: str | None = None) -> Array:
 
 
 def without_placeholders(
-    table: Table, index: int, values: Array, missing: Sequence[float] | None
+    table: Table,
+    index: int,
+    values: Array,
+    missing: Sequence[float] | None,
+    readings: Sequence[float],
 ) -> Array:
-    """With NaN for the `missing` numbers. Unless the user lists those, likely ones are refused.
+    """With NaN for the `missing` numbers. Other likely ones are refused, but for the `readings`.
 
     Loggers write numbers such as −9999 for a lost sample, and one of them ruins a fit.
     """
-    if missing is not None:
-        return np.where(np.isin(values, missing), np.nan, values)
+
+    def likely(values: Array) -> Array:
+        return np.isin(np.abs(values), PLACEHOLDERS) | (np.abs(values) >= HUGE)
+
+    if missing:
+        values = np.where(np.isin(values, missing), np.nan, values)
     extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
-    suspects = extremes[np.isin(np.abs(extremes), PLACEHOLDERS) | (np.abs(extremes) >= HUGE)]
-    if not len(suspects):
+    if missing == () or not likely(extremes).any():
         return values
-    others = values[~np.isin(values, suspects) & ~np.isnan(values)]
-    for suspect in suspects:
-        if len(others) and 0 < FAR * np.ptp(others) < np.abs(others - suspect).min():
-            raise table.fault(
-                int(np.argmax(values == suspect)),
-                index,
-                f"{suspect:g} is far from all other values. If it marks a lost sample, set "
-                f"`missing: [{suspect:g}]`. If it is a reading, set `missing: []`.",
-            )
+    others = values[~likely(values) & ~np.isnan(values)]
+    if not len(others) or not (margin := FAR * np.ptp(others)):
+        return values
+    far = (values < others.min() - margin) | (values > others.max() + margin)
+    if (far := far & ~np.isin(values, readings)).any():
+        suspects = pd.unique(values[far])[:10]
+        listed, first = (
+            ", ".join(repr(float(number)).removesuffix(".0") for number in numbers)
+            for numbers in ((*(missing or ()), *suspects), suspects[:1])
+        )
+        raise table.fault(
+            int(far.argmax()),
+            index,
+            f"{first} is far from all other values. If it marks a lost sample, set "
+            f"`missing: [{listed}]`. If it is a reading, set `readings: [{first}]`.",
+        )
     return values
+
+
+def _without_unit(table: Table, index: int, typed: "pd.Series[str]") -> "pd.Series[str]":
+    if not (unit := cell_unit(table, index)):
+        return typed
+    # Among percentages, 0.5 may be a half or a two-hundredth.
+    if (other := ~typed.str.endswith(unit) & ~is_missing(typed)).any():
+        row = int(other.argmax())
+        problem = f'"{typed[row]:.40}" is not in {unit}, as the others are. Convert it.'
+        raise table.fault(row, index, problem)
+    return typed.mask(~is_missing(typed), typed.str.removesuffix(unit).str.rstrip())
 
 
 def _from_text(table: Table, index: int, decimal: str | None) -> Array:
     typed = as_text(table.columns[index])
-    text = typed.str.lower().str.replace("−", "-").str.replace(r"(?<=[\d.])d", "e", regex=True)
-    text = text.mask(text.isin(MISSING), "nan").replace({"true": "1", "false": "0"})
+    text = _without_unit(table, index, typed).str.lower().str.replace("−", "-")
+    text = text.str.replace(r"(?<=[\d.])d", "e", regex=True)
+    text = text.mask(text.isin(MISSING), "nan").replace(SWITCHES)
     text = text.str.replace("(?<=[0-9])[ '\u00a0\u202f](?=[0-9]{3})", "", regex=True)
     commas = text.str.contains(",", regex=False)
     # Of two marks in one number, the last is the decimal one.
@@ -81,10 +136,15 @@ def _from_text(table: Table, index: int, decimal: str | None) -> Array:
     elif decimal == ",":
         grouped = text.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
         text = text.mask(grouped, text.str.replace(".", "")).str.replace(",", ".")
-    elif commas.any():
-        unclear = text[commas].str.fullmatch(GROUPED.pattern).all()
-        if unclear or text.str.contains(".", regex=False).any():
-            row = int(commas.argmax())
+    else:
+        points = text.str.contains(".", regex=False)
+        marked = commas if commas.any() else points
+        unclear = text[marked].str.fullmatch(GROUPED.pattern).all()
+        # A point is the usual decimal mark, and is doubted only where 987 stands beside 1.012.
+        if not commas.any():
+            unclear = unclear and text.str.fullmatch(r"[-+]?\d{2,3}").any()
+        if marked.any() and (unclear or (commas.any() and points.any())):
+            row = int(marked.argmax())
             cure = 'Say which mark is the decimal one, with `decimal: ","` or `decimal: "."`.'
             raise table.fault(row, index, f'"{typed[row]}" can be read in two ways. {cure}')
         text = text.str.replace(",", ".")
@@ -96,9 +156,22 @@ def _from_text(table: Table, index: int, decimal: str | None) -> Array:
     return text.to_numpy(dtype=object).astype(float)
 
 
+def may_be_grouped(values: Array) -> bool:
+    """Whether floats may have been written as 987 and 1.012. Only their text can tell."""
+    sizes = np.abs(values[np.isfinite(values)])
+    whole = sizes == sizes.round()
+    if whole.all() or not (sizes[whole] >= 10).any():
+        return False
+    return bool(sizes[~whole].min() > 1 and sizes.max() < 1000 and (sizes == sizes.round(3)).all())
+
+
 def decimal_mark(cells: list[str]) -> str | None:
     """The one mark that these numbers show to be decimal. `1,234` and `1.234` show nothing."""
-    clear = (cell for cell in cells if NUMBER.fullmatch(cell) and not GROUPED.fullmatch(cell))
+    clear = (
+        cell
+        for cell in cells
+        if NUMBER.fullmatch(cell) and not GROUPED.fullmatch(cell.rstrip("% "))
+    )
     marks = {found[-1] for cell in clear if (found := re.findall("[.,]", cell))}
     return marks.pop() if len(marks) == 1 else None
 

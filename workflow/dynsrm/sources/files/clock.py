@@ -1,14 +1,42 @@
-"""Checking a time column."""
+"""A time column's name and unit, its period, and its gaps."""
+
+import re
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.signals import seconds_in, split_unit
 from dynsrm.data.trajectories import as_slice
 from dynsrm.errors import InputError
+from dynsrm.sources.files import cells
 from dynsrm.sources.files.table import Table
 
 # A step outside this range, in medians, is not one sampling period.
 SHORTEST, LONGEST = 0.5, 1.5
+# So many of those in a row are another sampling rate, and no gaps.
+ANOTHER_RATE = 10
+# Numbers of steps over which the mean period must stay the same.
+WINDOWS = (16, 128, 1024)
+TIME = (
+    r"((?-i:t)|[a-z]*time|tempo|zeit|temps|date|datum|timestamp|elapsed|seconds|millis|micros"
+    r"|tout|x_value|year)([ _./-].*)?"
+)
+COUNTDOWN = r".*(remain|left|countdown|to[ _]go).*"
+
+
+def time_unit_of(table: Table, index: int) -> str:
+    """From `t [s]`, `t_ms`, `Time/s` or `millis`, or from the cells."""
+    last_word = re.split(r"[ _/]", table.headings[index])[-1]
+    alone = last_word == table.headings[index]
+    named = seconds_in(last_word) and not (alone and len(last_word) < 2)
+    return cells.unit(table, index) or (last_word if named else "")
+
+
+def named_as_time(table: Table) -> list[int]:
+    """`T` alone may be a temperature, and `t [°C]` is one. A countdown is no time."""
+    named = sorted(set(table.named_like(TIME)) - set(table.named_like(COUNTDOWN)))
+    units = {index: split_unit(table.headings[index])[1] for index in named}
+    return [i for i in named if not re.fullmatch(r"[°º].*|K|deg ?[CF]|[CF]", units[i])]
 
 
 def check_time(
@@ -18,15 +46,15 @@ def check_time(
 
     `times` and `owner` are grouped by trajectory, and `rows` holds each one's row in the table.
     """
-    known = np.flatnonzero(np.isfinite(times))
-    chosen = as_slice(known)
-    inside = as_slice(np.flatnonzero(np.diff(owner[chosen]) == 0))
-    before, after, steps = known[:-1][inside], known[1:][inside], np.diff(times[chosen])[inside]
+    before = np.flatnonzero(np.diff(owner) == 0)
+    after, steps = before + 1, np.diff(times)[as_slice(before)]
     if (steps <= 0).any():
         at = int(np.argmax(steps <= 0))
         what = "repeats that of" if steps[at] == 0 else "runs backwards from"
         cure = (
-            "Sort the rows by time, remove repeats, or name the column of runs under `trajectory`."
+            "If another run starts here, name the column of runs under `trajectory`, or choose one "
+            "run with `rows`. If a stamp is wrong, correct it. If the stamps are too coarse, give "
+            "`dt` in place of `time`."
         )
         raise table.fault(
             rows[after[at]], column, f"time {what} {table.row(rows[before[at]])}. {cure}"
@@ -58,5 +86,52 @@ def check_time(
             f"{np.median(steps[owners == owners[at]]):.6g}, and others every {median:.6g}. "
             "Resample to one period."
         )
+    if (changed := _at_another_rate(steps, ordinary)).any():
+        raise _mixed_rates(table, column, steps, changed, rows[before], rows[after])
     mean = float(steps[ordinary].mean())
     return float(f"{median if abs(mean / median - 1) < 0.005 else mean:.9g}"), after[~ordinary]
+
+
+def _at_another_rate(steps: Array, ordinary: Array) -> Array:
+    """The steps in stretches whose mean period differs from the usual one by more than jitter."""
+
+    def covered(starts: Array, width: int) -> Array:
+        edges = np.append(starts, np.zeros(width - 1)) - np.append(np.zeros(width), starts[:-1])
+        return np.cumsum(edges) > 0
+
+    def means(values: Array, width: int) -> Array:
+        sums = np.append(0, np.cumsum(values))
+        return (sums[width:] - sums[:-width]) / width
+
+    changed = np.zeros(len(steps), bool)
+    if len(steps) > ANOTHER_RATE:
+        changed = covered(means(~ordinary, ANOTHER_RATE) == 1, ANOTHER_RATE)
+    regular = steps[ordinary]
+    for width in (width for width in WINDOWS if 2 * width <= len(regular)):
+        # A change of rate adds next to nothing to the differences between neighbouring steps.
+        jitter = np.sqrt(np.mean(np.diff(regular) ** 2) / 2)
+        local = means(regular, width)
+        # The median window of two equally long stretches would straddle both.
+        quartiles = np.quantile(local[:: width // 8], (0.5, 0.25, 0.75), method="lower")
+        usual = max(quartiles, key=lambda q: np.count_nonzero(np.abs(local - q) < 0.03 * q))
+        allowed = (0.03 + 1.5 / width) * usual + 5 * jitter / np.sqrt(width)
+        if (odd := np.abs(local - usual) > allowed).any():
+            changed[ordinary] |= covered(odd, width)
+            break
+    return changed
+
+
+def _mixed_rates(
+    table: Table, column: int, steps: Array, changed: Array, before: Array, after: Array
+) -> InputError:
+    edges = np.flatnonzero(np.diff(changed, prepend=True, append=True)).reshape(-1, 2)
+    cure = "Resample to one period."
+    if len(edges) and (table.lengths is None or len(table.lengths) == 1):
+        start, end = edges[np.argmax(np.diff(edges))]
+        rows = table.first_row + np.append(before[start:end], after[start:end])
+        cure = (
+            "Resample to one period, or use the longest stretch that steps by "
+            f"{np.median(steps[start:end]):.6g}, with `rows: [{rows.min()}, {rows.max() + 1}]`."
+        )
+    problem = f"the period varies, and is {np.median(steps[changed]):.6g} from about here on."
+    return table.fault(before[changed.argmax()], column, f"{problem} {cure}")

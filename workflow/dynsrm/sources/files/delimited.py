@@ -6,23 +6,22 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import split_unit
 from dynsrm.errors import InputError
-from dynsrm.sources.files.cells import MISSING, NUMBER, decimal_mark
+from dynsrm.sources.files.cells import MISSING, NUMBER, decimal_mark, may_be_grouped
 from dynsrm.sources.files.layout import COMMENT, SAMPLE_LINES, Layout, body, find_layout, trimmed
+from dynsrm.sources.files.notes import Note
 from dynsrm.sources.files.table import Table
+from dynsrm.sources.files.text import LONGEST_LINE, STRAY_BYTES, first_lines
 
-# Bytes that are not UTF-8 stay visible and distinct, and the numbers are read all the same.
-TEXT = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
 SPACES = r"\s+"
-LONGEST_LINE = 100_000
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -68,10 +67,7 @@ def _always_with_commas(rows: Sequence[list[str]], layout: Layout) -> bool:
 
 
 def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
-    with path.open(encoding=TEXT["encoding"], errors=TEXT["errors"]) as file:
-        lines = list(islice(iter(lambda: file.readline(LONGEST_LINE), ""), SAMPLE_LINES))
-    if any("\0" in line for line in lines):
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+    lines, encoding = first_lines(path, SAMPLE_LINES)
     if any(len(line) == LONGEST_LINE for line in lines):
         raise InputError(
             f"{path} has a line of over {LONGEST_LINE:,} characters. Time must run down the rows."
@@ -98,8 +94,8 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
         keep_default_na=False,
         na_values=[""],
         decimal=decimal or ".",
-        encoding=TEXT["encoding"],
-        encoding_errors=TEXT["errors"],
+        encoding=encoding,
+        encoding_errors=STRAY_BYTES,
     )
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -107,10 +103,18 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
         # Reading in chunks is twice as quick, but mixes text and numbers in a faulty column.
         if (frame.dtypes == object).any():  # noqa: E721
             frame = read(low_memory=False)
+        floats = [] if decimal else frame.select_dtypes(float)
+        if doubtful := [name for name in floats if may_be_grouped(frame[name].to_numpy())]:
+            frame = read(low_memory=False, dtype=dict.fromkeys(doubtful, str))
     except pd.errors.ParserError as error:
         problem = str(error).rpartition("error: ")[2].strip()
         raise InputError(f"{path}: {problem}. Give every line the same columns.") from None
-    table = replace(_table(path, frame, layout), defaults={"decimal": decimal})
+
+    def with_separators(rows: Array) -> Array:
+        lines = first_lines(path, layout.start + rows.max() + 1)[0][layout.start :]
+        return np.array([bool(lines[row].strip(" \r\n")) for row in rows]) & (separator != SPACES)
+
+    table = replace(_table(path, frame, layout, with_separators), defaults={"decimal": decimal})
     # Between spaces an empty cell leaves no trace, and would shift the cells after it.
     if separator == SPACES and (short := np.flatnonzero(pd.isna(table.columns[-1]))).size:
         raise InputError(
@@ -135,14 +139,31 @@ def read_sheet(path: Path, wanted: Sequence[str], sheet: str | int | None) -> Ta
     frame, rows = frames[filled[0]], samples[filled[0]]
     margin = int(frame.notna().any().to_numpy().argmax()) if frame.size else 0
     layout = find_layout(path, [row[margin:] for row in rows], wanted)
-    return _table(path, frame.iloc[layout.start :, margin:].infer_objects(), layout)
+    return _table(path, frame.iloc[layout.start :, margin:].infer_objects(), layout, None)
 
 
-def _table(path: Path, frame: pd.DataFrame, layout: Layout) -> Table:
-    """Without empty rows and comments."""
+def _with_skipped(table: Table, empty_lines: Array, comments: Array) -> Table:
+    assert table.lines is not None
+    if len(empty_lines):
+        following = np.searchsorted(table.lines, empty_lines)
+        table = replace(table, empty_before=np.bincount(following, minlength=len(table)))
+    if len(comments):
+        note = Note("Skipped as comments", len(comments), f"{table.path.name}, line {comments[0]}")
+        table = replace(table, notes=(note,))
+    return table
+
+
+def _table(
+    path: Path,
+    frame: pd.DataFrame,
+    layout: Layout,
+    with_separators: Callable[[Array], Array] | None,
+) -> Table:
+    """Without empty rows and comments. Separators alone are a row, but a blank line is none."""
     columns = [frame[name].to_numpy() for name in frame]
     blank = [pd.isna(column) for column in columns]
-    empty = np.logical_and.reduce(blank)
+    all_blank = np.logical_and.reduce(blank)
+    empty = all_blank.copy()
     if columns[0].dtype == object:
         first = pd.Series(columns[0]).astype(str)
         alone = np.all(blank[1:], axis=0)
@@ -169,6 +190,11 @@ def _table(path: Path, frame: pd.DataFrame, layout: Layout) -> Table:
                 "columns. Remove the extra ones, or name their columns."
             )
     table = Table(path, layout.headings, [column[kept] for column in columns[:width]], lines[kept])
+    if len(table) and len(skipped := np.flatnonzero(empty[: lines[kept][-1] - lines[0]])):
+        lost = all_blank[skipped]
+        if with_separators and lost.any():
+            lost[lost] = with_separators(skipped[lost])
+        table = _with_skipped(table, lines[skipped[lost]], lines[skipped[~all_blank[skipped]]])
     for index, column in enumerate(table.columns):
         last = column[-1].strip().lower() if len(column) and isinstance(column[-1], str) else ""
         words = index in layout.numeric and re.search(r"[^\W\d]{3}", last) and last not in MISSING

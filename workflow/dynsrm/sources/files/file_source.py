@@ -2,6 +2,7 @@
 
 import glob
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -10,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from dynsrm.data.origin import MOST_VALUES, Source
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
+from dynsrm.sources.files.notes import Note, sentences
 from dynsrm.sources.files.reading import Reading, as_list
 
 
@@ -60,20 +62,22 @@ class FileSource(Reading, Source):
 
     def load(self, seed: int, purpose: str) -> Trajectories:
         from dynsrm.sources.files.formats import read_table
-        from dynsrm.sources.files.recording import recording, thinned
+        from dynsrm.sources.files.recording import usable
 
         parts: list[Trajectories] = []
-        values = 0
+        notes: list[Note] = []
+        signals, values = None, 0
         for path in self.files():
-            data = recording(read_table(path, self), self).data
-            data = thinned(data, self.every, data.age)[0] if self.every > 1 else data
-            parts.append(
-                (data.ordered_as(parts[0].signals, str(path)) if parts else data).trimmed()
-            )
-            parts[0].signals.require_same(parts[-1].signals, str(path), self.file[0])
+            data, own_notes = usable(read_table(path, self), self)
+            notes += own_notes
+            parts.append(data.ordered_as(parts[0].signals, str(path)) if parts else data)
+            signals = parts[-1].signals if signals is None else signals
+            signals.require_same(parts[-1].signals, str(path), "an earlier file")
+            signals = signals.completed_by(parts[-1].signals)
             values += parts[-1].states.size + parts[-1].inputs.size
             if values > MOST_VALUES:
                 raise InputError(
                     f"With {path} the data pass the limit of {MOST_VALUES:,} numbers. Set `every`."
                 )
-        return parts[0].followed_by(*parts[1:])
+        assert signals
+        return replace(parts[0].followed_by(*parts[1:]), signals=signals, remarks=sentences(notes))

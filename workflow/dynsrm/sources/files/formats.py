@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from dynsrm.errors import InputError
-from dynsrm.sources.files.array_files import read_matlab, read_numpy
+from dynsrm.sources.files.array_files import read_hdf5, read_matlab, read_numpy, read_parquet
 from dynsrm.sources.files.delimited import read_sheet, read_text
 from dynsrm.sources.files.netcdf import read_netcdf
 from dynsrm.sources.files.reading import Reading
-from dynsrm.sources.files.table import Table
+from dynsrm.sources.files.table import MOST_BYTES, Table
 from dynsrm.sources.files.variables import array_table
-
-MOST_BYTES = 4 * 2**30
 
 
 def read_table(path: Path, reading: Reading) -> Table:
@@ -38,6 +36,13 @@ def _read(path: Path, reading: Reading) -> Table:
         return read_sheet(path, wanted, reading.sheet)
     if suffix in (".nc", ".nc4", ".cdf"):
         return read_netcdf(path, wanted, reading.variable, reading.time_axis)
+    if suffix in (".parquet", ".pq"):
+        return read_parquet(path)
+    if suffix in (".h5", ".hdf5", ".hdf"):
+        arrays, units = read_hdf5(path)
+        return array_table(path, arrays, wanted, reading.variable, reading.time_axis).in_units(
+            units
+        )
     if suffix in (".mat", ".npy", ".npz"):
         arrays = read_matlab(path) if suffix == ".mat" else read_numpy(path)
         return array_table(path, arrays, wanted, reading.variable, reading.time_axis)

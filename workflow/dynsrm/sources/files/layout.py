@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from dynsrm.data.signals import split_unit
+from dynsrm.data.signals import seconds_in, split_unit, with_unit
 from dynsrm.errors import InputError
 from dynsrm.sources.files.cells import MISSING, NUMBER
 
@@ -16,7 +16,12 @@ COMMENT = re.compile(r"\s*(?:#(?!N/A|\d|[A-Z/0]+[!?])|%|//)+\s*")
 DATED = re.compile(r"\d+[-/:.]\d+[-/:.]")
 UNIT = re.compile(
     r"\[.*\]|\(.*\)|-?|%|°.|[mckµun]?(s|m|V|A|N|Nm|Hz|Pa|W|g|K|l)(/\w+)?|(rad|deg)(/s)?|rpm|bar"
+    r"|(?i:(volt|amp|ampere|second|watt)s?|deg ?[CF])"
 )
+# The keys under which instruments list units above the table: of the first column, or the others.
+UNITS_KEY = re.compile(r"(?i)(?:(horizontal|x)|vertical|y)[ _]units?([ _]label)?")
+
+Lines = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,13 @@ def find_layout(path: Path, rows: Sequence[list[str]], wanted: Sequence[str]) ->
         return _without_header(path, rows, start, numeric, above[-1:], width)
     # Faulty rows between the header and the first sound one are data too, and will be reported.
     first = next(line for line in range(headers[-1][0] + 1, start + 1) if count(rows[line]))
-    return Layout(_headings([row for _, row in headers], wanted), first, numeric)
+    preamble = [(line, row) for line, row in above if line < first]
+    names, units = _names_and_units(preamble, headers, wanted)
+    units = [unit.strip("[]()-") for unit in units or _listed_units(preamble)] + [""] * len(names)
+    headings = [
+        with_unit(name or f"column{index}", units[index]) for index, name in enumerate(names)
+    ]
+    return Layout(headings, first, numeric)
 
 
 def _uncommented(row: list[str], width: int) -> list[str]:
@@ -102,7 +113,7 @@ def _without_header(
     rows: Sequence[list[str]],
     start: int,
     numeric: list[int],
-    last_above: list[tuple[int, list[str]]],
+    last_above: Lines,
     width: int,
 ) -> Layout:
     for line, row in last_above:
@@ -125,21 +136,49 @@ def _without_header(
     return Layout([f"column{index}" for index in range(columns)], start + skipped, numeric)
 
 
-def _headings(candidates: list[list[str]], wanted: Sequence[str]) -> list[str]:
-    """The names are the row that has the `wanted` ones, or else the last that is not of units."""
+def _are_units(row: list[str], names: list[str]) -> bool:
+    """Whether `row` holds the units of the `names` above it."""
+    filled = [cell for cell in row if cell]
+    return _surely_units(row, names) or 2 * sum(map(bool, map(UNIT.fullmatch, filled))) > len(
+        filled
+    )
 
-    def are_units(row: list[str]) -> bool:
-        return 2 * sum(bool(UNIT.fullmatch(cell)) for cell in row) > len(row)
 
-    asked = {name.casefold() for name in wanted}
-    named = [
-        i for i, row in enumerate(candidates) if asked & {split_unit(c)[0].casefold() for c in row}
-    ]
-    above_units = [i - 1 for i, row in enumerate(candidates) if i and are_units(row)]
-    at = (named or above_units or [len(candidates) - 1])[-1]
-    below = candidates[at + 1] if at + 1 < len(candidates) else []
-    units = [cell.strip("[]()-") for cell in below] + [""] * len(candidates[at])
-    return [
-        (name or f"column{index}") + (f" [{units[index]}]" if units[index] else "")
-        for index, name in enumerate(candidates[at])
-    ]
+def _surely_units(row: list[str], names: list[str]) -> bool:
+    """Names neither repeat nor start with a unit of time. Campbell loggers write TS for that."""
+    known = [cell for cell in row if cell and UNIT.fullmatch(cell)]
+    repeats = len(set(known)) < len(known) and len(set(names)) == len(names)
+    timed = row[0] in ("s", "TS") or (len(row[0]) > 1 and seconds_in(row[0]) and len(known) > 1)
+    return bool(repeats or timed)
+
+
+def _names_and_units(
+    preamble: Lines, headers: Lines, wanted: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The names are the header with the `wanted` ones, or else the last that is not of units."""
+    rows = [row for _, row in preamble]
+    candidates = {line for line, _ in headers}
+    at = [i for i, (line, _) in enumerate(preamble) if line in candidates]
+    # Headers that other lines part from the last one describe the instrument, not the columns.
+    block = [i for count, i in enumerate(at, 1) if at[-1] - i == len(at) - count]
+    top = block[0]
+    # Channels may be named by numbers, which shows where the row beneath cannot be names.
+    if top and len(rows[top - 1]) == len(rows[top]) and _surely_units(rows[top], rows[top - 1]):
+        block.insert(0, top - 1)
+    asked = {split_unit(name)[0].casefold() for name in wanted}
+    named = [i for i in {*at, *block} if asked & {split_unit(c)[0].casefold() for c in rows[i]}]
+    above_units = [i - 1 for i in block[1:] if _are_units(rows[i], rows[i - 1])]
+    chosen = max(named or above_units[:1] or block)
+    below = rows[chosen + 1] if chosen + 1 < len(rows) else []
+    # A row of units may leave many cells empty.
+    sparse = 1 < len(below) <= len(rows[chosen]) and _are_units(below, rows[chosen])
+    return rows[chosen], below if chosen + 1 in block or sparse else []
+
+
+def _listed_units(preamble: Lines) -> list[str]:
+    first = [""]
+    others: list[str] = []
+    for _, row in preamble:
+        if len(row) > 1 and (key := UNITS_KEY.fullmatch(row[0])):
+            first, others = (row[1:2], others) if key[1] else (first, row[1:])
+    return first + others

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.signals import with_unit
 from dynsrm.sources.files.table import Table
 from dynsrm.sources.files.variables import array_table
 
@@ -57,15 +57,11 @@ def read_netcdf(
     if time_axis is None and "time" in file.dims:
         time_axis = int("trajectory" in file.dims)
     table = array_table(path, arrays, wanted, variable, time_axis)
-    return replace(table, headings=[_with_unit(name, _unit(file, name)) for name in table.headings])
+    return table.in_units({name: _unit(file, name) for name in arrays})
 
 
 def _unit(file: Any, name: str) -> str:
     return str(file[name].attrs.get("units", "")) if name in file.variables else ""
-
-
-def _with_unit(name: str, unit: str) -> str:
-    return f"{name} [{unit}]" if unit else name
 
 
 def _own_format(path: Path, file: Any, arrays: dict[str, Array]) -> Table:
@@ -84,12 +80,12 @@ def _own_format(path: Path, file: Any, arrays: dict[str, Array]) -> Table:
             names = list(arrays[axis])
         defaults[f"{name}s"] = list(range(len(columns), len(columns) + len(names)))
         headings += [
-            _with_unit(n, signals.get("units", {}).get(n, _unit(file, name))) for n in names
+            with_unit(n, signals.get("units", {}).get(n, _unit(file, name))) for n in names
         ]
         columns += list(values.T)
     if "time" in arrays:
         defaults["time"] = len(columns)
-        headings.append(_with_unit("time", _unit(file, "time")))
+        headings.append(with_unit("time", _unit(file, "time")))
         columns.append(np.tile(arrays["time"], count))
     lengths = np.full(count, length)
     return Table(path, headings, columns, None, lengths, defaults, signals.get("time_unit", ""))

@@ -53,7 +53,10 @@ class Reading(Settings):
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the file leaves it open."""
     missing: Annotated[tuple[Real, ...] | None, BeforeValidator(as_list)] = None
-    """Numbers that mark a lost sample. Without this key, a stray -9999 or the like is an error."""
+    """Numbers that mark a lost sample. Any other stray -9999 or the like is an error, unless this
+    is `[]`."""
+    readings: Annotated[tuple[Real, ...], BeforeValidator(as_list)] = ()
+    """Numbers such as 9999 that are true readings."""
     time_format: str | None = None
     """The form of the dates, as for `strptime`, where the file leaves it open."""
     dt: Positive | None = None

@@ -1,32 +1,111 @@
 """From a table's columns to trajectories."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.signals import PERIOD_TOLERANCE, SECONDS, Signals, split_unit
+from dynsrm.data.signals import PERIOD_TOLERANCE, Signals, seconds_in, split_unit
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
-from dynsrm.sources.files import cells, dates
-from dynsrm.sources.files.clock import check_time
+from dynsrm.sources.files import cells, dates, misreadings
+from dynsrm.sources.files.clock import check_time, time_unit_of
+from dynsrm.sources.files.notes import Note
+from dynsrm.sources.files.ordering import Order, grouped, in_time
 from dynsrm.sources.files.reading import Reading
 from dynsrm.sources.files.table import Table
+from dynsrm.sources.files.thinning import rows_since_anchor, thinned, usual_spacing
+
+ROLES = ("time", "trajectory", "group")
 
 
 @dataclass(frozen=True)
 class Recording:
-    """`rows` holds each row's place in the table, or −1 for the NaN row that marks a gap."""
+    """`rows` holds each row's place in the table, or −1 for a NaN row that marks a gap."""
 
     data: Trajectories
     rows: Array
+    notes: tuple[Note, ...]
 
 
 def recording(table: Table, reading: Reading) -> Recording:
     """Grouped by trajectory, with a row of NaN at each gap in time. `every` is not applied yet."""
+    found, names = _columns(table, reading)
+    measured = found["states"] + found["inputs"]
+    columns = [_signal(table, index, reading) for index in measured]
+    misreadings.refuse_long_format(table, measured, list(names))
+    # Runs are often numbered afresh for each subject, so the two labels together name a run.
+    labelled = [index for key in ("group", "trajectory") for index in found.get(key, ())]
+    if "time" in found:
+        order, gaps, period, time_unit = _timed(table, reading, found["time"][0], labelled, columns)
+    else:
+        order, period, time_unit = grouped(table, labelled), reading.dt, table.time_unit
+        period = period or table.defaults.get("dt")
+        misreadings.refuse_falling_stamps(table, list(names))
+        gaps = _lost_samples(table, order)
+
+    rows, owner = order.rows, order.owner
+    if len(gaps):
+        # A gap has the place of the row after it.
+        rows, owner = np.insert(rows, gaps, rows[gaps]), np.insert(owner, gaps, owner[gaps])
+    if labelled or order.notes or len(gaps):
+        columns = [column[rows] for column in columns]
+    count = len(found["states"])
+    states = np.column_stack(columns[:count])
+    inputs = np.column_stack(columns[count:] or [states[:, :0]])
+    units = {names[index]: cells.unit(table, index) for index in measured}
+    signals = Signals(
+        states=tuple(names[index] for index in found["states"]),
+        inputs=tuple(names[index] for index in found["inputs"]),
+        units={name: unit for name, unit in units.items() if unit},
+        period=period,
+        time_unit=time_unit,
+        columns={key: names[found[key][0]] for key in ROLES if key in found},
+    )
+    lengths = np.diff(np.searchsorted(owner, np.arange(owner[-1] + 2)))
+    places, sources = table.places(rows)
+    data = Trajectories(states, inputs, lengths, signals, places=places, sources=sources)
+    for column in found.get("group", ()):
+        codes, labels = cells.labels(table, column)
+        data = replace(data, groups=codes[rows[data.starts]], group_labels=labels)
+    inserted = gaps + np.arange(len(gaps))
+    states[inserted], inputs[inserted], rows[inserted] = np.nan, np.nan, -1
+    empty = table.empty_rows("Empty, and " + ("skipped" if "time" in found else "taken as lost"))
+    return Recording(data, rows, table.notes + empty + order.notes)
+
+
+def usable(table: Table, reading: Reading) -> tuple[Trajectories, tuple[Note, ...]]:
+    """The table's trajectories, thinned and trimmed, and a count of each row that is not used."""
+    read = recording(table, reading)
+    data, rows, notes = read.data, read.rows, read.notes
+    if not data.measured.all():
+        spacing = usual_spacing(data.measured[rows >= 0]) or 1
+        if reading.every % spacing and data.measured.sum() > 2:
+            raise InputError(
+                f"{table.path}: the states are complete only on one row in {spacing}. Set "
+                f"`every: {spacing}`, or leave out the states that are read more slowly."
+            )
+    if reading.every > 1:
+        data, kept = thinned(data, reading.every, rows_since_anchor(data, rows < 0, reading.every))
+        between = np.delete(rows, kept)
+        notes += table.note(f"Thinned out by `every: {reading.every}`", between[between >= 0])
+        rows = rows[kept]
+    if data.measured.all() and data.lengths.min() > 1 and not np.isnan(data.inputs).any():
+        return data, notes
+    unused = (rows >= 0) & (data.age == 0) & (np.append(data.age[1:], 0) == 0)
+    if table.lengths is not None and len(table.lengths) > 1:
+        # In a batch, NaN after a trajectory's last reading is padding.
+        filled = ~(np.isnan(data.states).all(axis=1) & np.isnan(data.inputs).all(axis=1))
+        last = np.maximum.reduceat(np.where(filled, data.time, -1), data.starts)
+        unused &= data.time <= last[data.owner]
+    notes += table.note("Left out for a missing state", rows[unused & ~data.measured])
+    notes += table.note("Left out, with a gap on either side", rows[unused & data.measured])
+    return data.trimmed(), notes
+
+
+def _columns(table: Table, reading: Reading) -> tuple[dict[str, list[int]], dict[int, str]]:
+    """The positions of each key's columns, and each used column's name."""
 
     def given(key: str) -> Any:
         value = getattr(reading, key)
@@ -37,9 +116,7 @@ def recording(table: Table, reading: Reading) -> Recording:
             f"{table.path}: choose `states` among its columns: {', '.join(table.headings[:30])}."
         )
     wanted = {key: list(given(key) or ()) for key in ("states", "inputs")}
-    wanted |= {
-        key: [given(key)] for key in ("time", "trajectory", "group") if given(key) is not None
-    }
+    wanted |= {key: [given(key)] for key in ROLES if given(key) is not None}
     found = {
         key: [table.find(column, key) for column in columns] for key, columns in wanted.items()
     }
@@ -48,57 +125,44 @@ def recording(table: Table, reading: Reading) -> Recording:
         wanted["states"] = found["states"] = [
             index for index in found["states"] if index not in others
         ]
-    names = _names(table, wanted, found)
+    return found, _names(table, wanted, found)
 
-    # Runs are often numbered afresh for each subject, so the two labels together name a run.
-    labelled = [index for key in ("group", "trajectory") for index in found.get(key, ())]
-    rows, owner = _grouped(table, labelled)
-    measured = found["states"] + found["inputs"]
-    order = rows if labelled else slice(None)
-    columns = [_signal(table, index, reading)[order] for index in measured]
-    count = len(found["states"])
-    states = np.column_stack(columns[:count])
-    inputs = np.column_stack(columns[count:] or [states[:, :0]])
-    period, time_unit = given("dt"), table.time_unit
-    for column in found.get("time", ()):
-        times, dated = dates.times(table, column, reading.decimal, reading.time_format)
-        untimed = np.flatnonzero(np.isnan(times[order]))
-        states[untimed] = inputs[untimed] = np.nan
-        period, gaps = check_time(table, column, times[order], rows, owner)
-        time_unit = "s" if dated else _time_unit(table.headings[column])
-        if reading.dt and period and not _agrees(reading.dt, period, time_unit):
-            raise InputError(
-                f'{table.path}: `dt` is {reading.dt:g}, but the column "{table.headings[column]}" '
-                f"steps by {period:g}. Remove `dt` or `time`."
-            )
-        if len(gaps):
-            states, inputs = (
-                np.insert(values, gaps, np.nan, axis=0) for values in (states, inputs)
-            )
-            rows, owner = np.insert(rows, gaps, -1), np.insert(owner, gaps, owner[gaps])
 
-    units = {names[index]: split_unit(table.headings[index])[1] for index in measured}
-    signals = Signals(
-        states=tuple(names[index] for index in found["states"]),
-        inputs=tuple(names[index] for index in found["inputs"]),
-        units={name: unit for name, unit in units.items() if unit},
-        period=period,
-        time_unit=time_unit,
-        columns={key: names[found[key][0]] for key in ("time", "trajectory") if key in found},
-    )
-    lengths = np.diff(np.searchsorted(owner, np.arange(owner[-1] + 2)))
-    # A gap has the place of the row after it.
-    places, sources = table.places(np.where(rows < 0, np.roll(rows, -1), rows))
-    data = Trajectories(states, inputs, lengths, signals, places=places, sources=sources)
-    for column in found.get("group", ()):
-        codes, labels = cells.labels(table, column)
-        data = replace(data, groups=codes[rows[data.starts]], group_labels=labels)
-    return Recording(data, rows)
+def _timed(
+    table: Table, reading: Reading, column: int, labelled: list[int], signals: list[Array]
+) -> tuple[Order, Array, float | None, str]:
+    """The rows' order, the positions of those that follow a gap, the period and its unit."""
+    times, dated = dates.times(table, column, reading.decimal, reading.time_format)
+    if np.isnan(times).all():
+        raise table.fault(0, column, "the whole column is empty. Choose another.")
+    order, times = in_time(table, labelled, times, dated, signals)
+    period, gaps = check_time(table, column, times[order.rows], order.rows, order.owner)
+    unit = "s" if dated else time_unit_of(table, column)
+    if reading.dt and period and not _agrees(reading.dt, period, unit):
+        raise InputError(
+            f'{table.path}: `dt` is {reading.dt:g}, but the column "{table.headings[column]}" '
+            f"steps by {period:g}. Remove `dt` or `time`."
+        )
+    return order, gaps, period, unit
+
+
+def _lost_samples(table: Table, order: Order) -> Array:
+    """Where rows of empty cells belong in `order`. With no time to tell, they are lost samples."""
+    if table.empty_before is None:
+        return order.rows[:0]
+    if 2 * np.count_nonzero(table.empty_before) > len(table) > 3:
+        raise InputError(
+            f"{table.path}: most rows follow a row of empty cells, as "
+            f"{table.row(int(np.argmax(table.empty_before > 0)))} does. Those may be spacers or "
+            "lost samples. Remove them, or name a `time` column."
+        )
+    inside = np.diff(order.owner, prepend=-1) == 0
+    return np.repeat(np.arange(len(order.rows)), table.empty_before[order.rows] * inside)
 
 
 def _signal(table: Table, index: int, reading: Reading) -> Array:
     values = cells.numbers(table, index, reading.decimal)
-    values = cells.without_placeholders(table, index, values, reading.missing)
+    values = cells.without_placeholders(table, index, values, reading.missing, reading.readings)
     if np.isnan(values).all():
         raise table.fault(0, index, "the whole column is empty. Choose another.")
     return values
@@ -119,55 +183,14 @@ def _names(
                     f"second time under `{key}`. Remove one."
                 )
             full = column if isinstance(column, str) else table.headings[index]
-            free = (
-                name
-                for name in (split_unit(full)[0], full, f"column{index}")
-                if name not in names.values()
-            )
+            bare = full if full == split_unit(table.headings[index])[0] else split_unit(full)[0]
+            free = (name for name in (bare, full, f"column{index}") if name not in names.values())
             names[index] = next(free)
     return names
-
-
-def _grouped(table: Table, label_columns: list[int]) -> tuple[Array, Array]:
-    """The table's rows, trajectory by trajectory, and the trajectory of each."""
-    lengths = [len(table)] if table.lengths is None else table.lengths
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    if not label_columns:
-        return np.arange(len(table)), owner
-    for column in label_columns:
-        codes, found = cells.labels(table, column)
-        owner = pd.factorize(owner * len(found) + codes)[0]
-    rows = np.argsort(owner, kind="stable")
-    return rows, owner[rows]
 
 
 def _agrees(dt: float, period: float, unit: str) -> bool:
     """Whether `dt` is the `period`, in its own unit or in seconds."""
     return any(
-        abs(period * factor / dt - 1) <= PERIOD_TOLERANCE for factor in (1, SECONDS.get(unit, 1))
+        abs(period * factor / dt - 1) <= PERIOD_TOLERANCE for factor in (1, seconds_in(unit) or 1)
     )
-
-
-def _time_unit(heading: str) -> str:
-    suffix = re.search(r"_(ns|us|ms|s|min|h)$", heading)
-    return split_unit(heading)[1] or (suffix[1] if suffix else "")
-
-
-def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectories, Array]:
-    """The states where `counted` is a multiple of `every`, and their rows. Inputs are averaged."""
-    kept = np.flatnonzero(counted % every == 0)
-    inputs = np.add.reduceat(data.inputs, kept) / np.diff(kept, append=len(counted))[:, None]
-    period = data.signals.period
-    signals = data.signals.model_copy(
-        update={"period": period and float(f"{period * every:.9g}"), "every": every}
-    )
-    lengths = np.bincount(data.owner[kept], minlength=len(data))
-    places = None if data.places is None else data.places[kept]
-    return replace(
-        data,
-        states=data.states[kept],
-        inputs=inputs,
-        lengths=lengths,
-        signals=signals,
-        places=places,
-    ), kept

@@ -1,6 +1,7 @@
 """A file's contents as named columns, whatever its format."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.signals import loose, split_unit
+from dynsrm.data.signals import matches, require_unit, split_unit, with_unit
 from dynsrm.data.trajectories import stretches
 from dynsrm.errors import InputError
 from dynsrm.settings import choices
+from dynsrm.sources.files.notes import Note
+
+MOST_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,26 @@ class Table:
     defaults: dict[str, Any] = field(default_factory=dict)
     time_unit: str = ""
     first_row: int = 0
+    # How many rows of empty cells stand before each row, if any do.
+    empty_before: Array | None = None
+    notes: tuple[Note, ...] = ()
+    # The file's other arrays, which do not fit these rows.
+    others: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.columns[0])
+
+    @property
+    def owner(self) -> Array:
+        """Each row's trajectory, of those that the format keeps apart."""
+        lengths = [len(self)] if self.lengths is None else self.lengths
+        return np.repeat(np.arange(len(lengths)), lengths)
+
+    def named_like(self, pattern: str) -> list[int]:
+        """The columns whose name fits, whatever its case and unit. A field may have any parent."""
+        parents = "" if self.lengths is None else "(.*[./])?"
+        fits = re.compile(f"{parents}({pattern})", re.IGNORECASE).fullmatch
+        return [at for at, heading in enumerate(self.headings) if fits(split_unit(heading)[0])]
 
     def find(self, wanted: str | int, key: str) -> int:
         """A column's position. Case, spacing and the unit matter only where they tell two apart."""
@@ -42,21 +63,15 @@ class Table:
                     "Positions count from 0."
                 )
             return wanted
-        names = [split_unit(heading)[0] for heading in self.headings]
-        for among, form in (
-            (self.headings, str),
-            (names, str),
-            (self.headings, loose),
-            (names, loose),
-        ):
-            found = [index for index, name in enumerate(among) if form(name) == form(wanted)]
-            if len(found) > 1:
-                raise InputError(
-                    f'{self.path}: columns {found[0]} and {found[1]} are both called "{wanted}". '
-                    f"Rename one, or give its position under `{key}`."
-                )
-            if found:
-                return found[0]
+        found = matches(wanted, self.headings)
+        if len(found) > 1:
+            raise InputError(
+                f'{self.path}: columns {found[0]} and {found[1]} are both called "{wanted}". '
+                f"Rename one, or give its position under `{key}`."
+            )
+        if found:
+            require_unit(wanted, self.headings[found[0]], str(self.path))
+            return found[0]
         cure = choices(wanted, self.headings[:30])
         raise InputError(f'{self.path} has no column "{wanted}" for `{key}`. {cure}')
 
@@ -84,10 +99,29 @@ class Table:
         places[:, 1] = self.first_row + rows - (ends - self.lengths)[places[:, 0]]
         return places, tuple(f"{self.path.name}, trajectory {i}, row" for i in range(len(ends)))
 
+    def note(self, what: str, rows: Array) -> tuple[Note, ...]:
+        """That `what` happened to these rows, if there are any."""
+        if not len(rows):
+            return ()
+        [(source, number)], sources = self.places(rows.min(keepdims=True))
+        return (Note(what, len(rows), f"{sources[source]} {number}"),)
+
+    def empty_rows(self, what: str) -> tuple[Note, ...]:
+        if self.empty_before is None or self.lines is None or not self.empty_before.any():
+            return ()
+        first = np.argmax(self.empty_before > 0)
+        line = self.lines[first] - self.empty_before[first]
+        return (Note(what, int(self.empty_before.sum()), f"{self.path.name}, line {line}"),)
+
     def fault(self, row: int, column: int, problem: str) -> InputError:
         return InputError(
             f'{self.path}, {self.row(row)}, column "{self.headings[column]}": {problem}'
         )
+
+    def in_units(self, units: Mapping[str, str]) -> "Table":
+        """With the unit of each array in the headings of its columns."""
+        found = [units.get(re.sub(r"\[\d+\]$", "", name)) for name in self.headings]
+        return replace(self, headings=list(map(with_unit, self.headings, found)))
 
     def between(self, start: int, end: int) -> "Table":
         """The rows from `start` to before `end`, of each trajectory that the format keeps apart."""
@@ -104,5 +138,7 @@ class Table:
             columns=[column[kept] for column in self.columns],
             lines=None if self.lines is None else self.lines[kept],
             lengths=None if self.lengths is None else np.clip(lengths, start, end) - start,
-            first_row=start,
+            first_row=self.first_row + start,
+            empty_before=None if self.empty_before is None else self.empty_before[kept],
+            notes=self.notes + self.note("Outside `rows`", np.flatnonzero(~kept)),
         )

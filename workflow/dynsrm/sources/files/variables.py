@@ -1,6 +1,7 @@
 """Named arrays as a table: which one holds the trajectories, and where its time runs."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from dynsrm.data.user_arrays import with_rows
 from dynsrm.errors import InputError
 from dynsrm.settings import choices
 from dynsrm.sources.files.table import Table
+
+# So many structs with the same fields may still be the signals of one recording.
+MOST_SIBLINGS = 8
 
 
 class SeveralArrays(InputError):
@@ -36,12 +40,14 @@ def _batch(path: Path, name: str, value: Any, time_axis: int | None, variable: s
     """Three axes as (trajectories, time, signals). With time first, MATLAB puts the trials last."""
     if getattr(value, "ndim", 0) != 3:
         return value
-    if (
-        time_axis is None
-        and value.shape[1] <= value.shape[2] < value.shape[0]
-        and variable in (name, None)
-    ):
-        raise InputError(f'{path}: "{name}" has the shape {value.shape}. Give its `time_axis`.')
+    # With the signals in the middle, time may be at either end.
+    first, middle, last = value.shape
+    if time_axis is None and middle < first and middle <= last and variable in (name, None):
+        raise InputError(
+            f'{path}: "{name}" has the shape {value.shape}. Set `time_axis` to 0 for (time, '
+            "signals, trajectories), to 1 for (trajectories, time, signals), or to 2 for "
+            "(trajectories, signals, time)."
+        )
     axis = 1 + (value.shape[2] > value.shape[1]) if time_axis is None else time_axis
     return value.transpose([(2, 0, 1), (0, 1, 2), (0, 2, 1)][axis])
 
@@ -79,27 +85,41 @@ def array_table(
     lengths = [cell.shape[axis if cell.ndim == 2 else 0] for cell in signals[main]]
 
     headings, columns, own = [], [], 0
+    others = [name for name in arrays if name not in signals]
+    repeats = set() if wanted or variable else _other_records(main, signals)
     first = [main] if variable or signals[main][0].ndim > 1 else []
     for name in dict.fromkeys([*first, *signals]):
-        matrix = _stacked(signals[name], lengths, axis)
+        matrix = None if name in repeats else _stacked(signals[name], lengths, axis)
         if matrix is None and name == main:
             raise InputError(
                 f'{path}: the cells of "{main}" differ in their channels. Check `time_axis`.'
             )
-        if matrix is not None:
+        if matrix is None:
+            others.append(name)
+        else:
             headings += (
                 [name] if matrix.shape[1] == 1 else [f"{name}[{i}]" for i in range(matrix.shape[1])]
             )
             columns += list(matrix.T)
             own = own or len(columns)
     defaults = {"states": list(range(own))} if variable or own == len(columns) else {}
-    return Table(path, headings, columns, lengths=np.array(lengths), defaults=defaults)
+    return Table(
+        path, headings, columns, lengths=np.array(lengths), defaults=defaults, others=others
+    )
+
+
+def _other_records(main: str, names: Collection[str]) -> set[str]:
+    """Where many structs have the field `main` has, each is a recording: the others' fields."""
+    split = {name: re.split(r"(?<=[./])(?=[^./]*$)", name, maxsplit=1) for name in names}
+    parents = {parts[0] for parts in split.values() if parts[1:] == split[main][1:] != []}
+    others = parents - {split[main][0]} if len(parents) > MOST_SIBLINGS else set()
+    return {name for name, parts in split.items() if parts[0] in others}
 
 
 def _main_variable(path: Path, signals: Mapping[str, list[Array]], wanted: Sequence[str]) -> str:
     for name in wanted:
         for known in signals:
-            if known.casefold() == name.partition("[")[0].casefold():
+            if known.casefold() == name.partition("[")[0].strip().casefold():
                 return known
     if not signals:
         raise InputError(f"{path} holds no array of numbers with one to three axes. Save one.")

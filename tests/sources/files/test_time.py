@@ -1,0 +1,132 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dynsrm.errors import InputError
+
+
+def stamps(start, step, form="%Y-%m-%d %H:%M:%S", **more):
+    return pd.date_range(start, periods=60, freq=step, **more).strftime(form)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%H:%M:%S"])
+def test_rows_that_are_newest_first_are_read_oldest_first(log, load, is_log, form):
+    log = log.assign(time=stamps("2024-03-01 23:59", "2s", form), run=log.index // 20)
+    data = load(log[::-1], trajectory="run")
+    assert is_log(data, 2)
+    assert (len(data), data.place(0)) == (3, "log.csv, line 61")
+    with pytest.raises(InputError, match="newest row comes first"):
+        load(log[::-1], time=None)
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "form"),
+    [
+        ("23:59:30", 1, "%H:%M:%S"),
+        ("23:30", 60, "%H:%M"),
+        ("11:59:30", 1, "%I:%M:%S %p"),
+        ("23:30", 60, "%I:%M %p"),
+        ("00:59:30", 1, "%M:%S.0"),
+        ("12:00", 3600, "%m/%d/%Y %I:%M %p"),
+        ("12:00", 3600, "%d.%m.%y %H:%M"),
+    ],
+)
+def test_a_clock_runs_on_past_noon_and_midnight(log, load, is_log, start, step, form):
+    assert is_log(load(log.assign(time=stamps(f"2024-01-13 {start}", f"{step}s", form))), step)
+
+
+@pytest.mark.parametrize("column", ["date", "time"])
+@pytest.mark.parametrize("name", ["log.csv", "log.xlsx"])
+def test_a_date_and_a_time_in_two_columns_are_read_together(
+    tmp_path, log, load, is_log, column, name
+):
+    moments = pd.date_range("2024-01-13 20:00", periods=60, freq="15h")
+    log = log.assign(time=moments.time)
+    log.insert(0, "date", moments.date)
+    (log.to_csv if name == "log.csv" else log.to_excel)(tmp_path / name, index=False)
+    assert is_log(load(name=name, time=column), 15 * 3600)
+
+
+@pytest.mark.parametrize("step", [900, 3600])
+def test_the_hour_that_repeats_in_autumn_is_read_in_order(log, load, is_log, step):
+    data = load(log.assign(time=stamps("2024-10-26 20:00", f"{step}s", tz="Europe/Berlin")))
+    assert is_log(data, step)
+    assert "summer time" in data.remarks[0]
+
+
+def test_minutes_and_seconds_are_not_taken_for_hours_and_minutes(log, load, is_log):
+    log = log.assign(time=[f"{t // 60:02}:{t % 60:02}" for t in range(0, 6000, 100)])
+    with pytest.raises(InputError, match="may be hours and minutes"):
+        load(log)
+    assert is_log(load(log, time_format="%M:%S"), 100)
+    assert is_log(load(log, time_format="%H:%M"), 6000)
+
+
+def test_rows_that_were_written_twice_count_once(log, load, is_log):
+    data = load(pd.concat([log[:10], log[9:30], log[25:]]))
+    assert is_log(data)
+    assert data.remarks == (
+        "Written twice, and counted once: 6 rows (the first: log.csv, line 12).",
+    )
+
+
+def timed(steps):
+    time = np.cumsum(steps)
+    return pd.DataFrame({"time": time, "pump": np.cos(time), "level": np.sin(time)})
+
+
+@pytest.mark.parametrize(
+    "stretches", [[(1, 400), (1.4, 400)], [(2, 200), (1, 800)], [(1, 300), (1.1, 300), (1, 500)]]
+)
+def test_mixed_rates_are_refused_with_rows_that_have_one_rate(load, stretches):
+    with pytest.raises(InputError, match="the period varies") as refusal:
+        load(timed(np.repeat(*zip(*stretches, strict=True))))
+    data = load(rows=json.loads(re.search(r"`rows: (.*?)`", str(refusal.value))[1]))
+    longest = max(count for _, count in stretches)
+    assert (round(data.signals.period, 2), longest) in stretches
+    assert data.transitions > 0.8 * longest
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_jitter_is_no_change_of_rate(load, seed):
+    steps = np.random.default_rng(seed).uniform(0.7, 1.3, 5000)
+    assert load(timed(steps)).transitions == 4999
+
+
+def test_every_row_is_used_or_counted(log, load):
+    log.loc[[5, 7], "level"], log.loc[20, "time"] = np.nan, np.nan
+    text = log.drop([30, 32]).to_csv(index=False).replace("\n20.0,", "\n,,\n# 20.0,")
+    for name in ("a.csv", "b.csv"):
+        load(text, name)
+    data = load(name="*.csv", rows=[1, 57])
+    counts = [int(re.search(r": (\d+) rows", remark)[1]) for remark in data.remarks]
+    assert sum(counts) + data.pieces[1].sum() == 2 * (len(text.splitlines()) - 1)
+    assert all("(the first: a.csv, line" in remark for remark in data.remarks)
+
+
+def test_rows_of_separators_are_lost_samples_where_no_time_tells(log, load):
+    log.loc[20:24] = np.nan
+    data = load(log.to_csv(index=False).replace("\n20.0,", "\n\n20.0,"), time=None)
+    assert (len(data.states), data.pieces[1].tolist()) == (60, [20, 35])
+    assert data.remarks == ("Empty, and taken as lost: 5 rows (the first: log.csv, line 22).",)
+
+
+def test_a_row_of_separators_after_every_row_is_refused_where_no_time_tells(log, load, is_log):
+    spaced = log.to_csv(index=False).replace("\n", "\n,,\n")
+    assert is_log(load(spaced))
+    with pytest.raises(InputError, match="spacers or lost samples"):
+        load(spaced, time=None)
+
+
+def test_a_slow_state_is_kept_whichever_rows_it_is_read_on(log, load):
+    read = [*range(2, 30, 5), *range(33, 60, 5)]
+    slow = log.assign(level=log["level"].where(log.index.isin(read)))
+    with pytest.raises(InputError, match="Set `every: 5`"):
+        load(slow)
+    data = load(slow, every=5)
+    assert data.states[data.measured, 0].tolist() == log["level"][read].tolist()
+    assert data.inputs[0, 0] == pytest.approx(log["pump"][2:7].mean())
+    assert (data.signals.period, data.cuts) == (2.5, 1)

@@ -4,6 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
 import dynsrm
+from dynsrm.data.anchors import Anchors
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.overlaps import find_overlaps, stitch
 from dynsrm.data.user_arrays import from_arrays
@@ -41,7 +42,7 @@ def test_independent_trajectories_are_left_alone(name, count, steps):
     for seed in range(5):
         data = SYSTEMS[name](trajectories=count, steps=steps).load(seed, "")
         assert not looks_cut(data)
-        assert not find_overlaps(data)
+        assert not find_overlaps(Anchors(data))
 
 
 def test_coarse_strokes_that_start_and_end_at_rest_are_independent():
@@ -58,7 +59,7 @@ def test_overlapping_windows_become_their_recording(stride):
     states = recording("duffing", 19 + 30 * stride)
     windows = sliding_window_view(states, 20, axis=0)[::stride].mT
     data = from_arrays(np.random.default_rng(0).permutation(windows))
-    assert np.array_equal(stitch(data, find_overlaps(data)).states, states)
+    assert np.array_equal(stitch(data, find_overlaps(Anchors(data))).states, states)
     kinds = [claim["kind"] for claim in dynsrm.identify(windows, classes=LINEAR).certificates]
     assert kinds == ["sequential_risk"]
     with pytest.raises(dynsrm.InputError, match="share rows"):
@@ -69,3 +70,9 @@ def test_pieces_that_an_input_drives_are_recognised():
     inputs = np.random.default_rng(0).normal(size=600)
     states = lfilter([0, 0.3], [1, -0.5], inputs)
     assert looks_cut(from_arrays(states.reshape(20, 30, 1), inputs.reshape(20, 30, 1)))
+
+
+def test_a_wild_reading_does_not_hide_that_pieces_continue_each_other():
+    pieces = recording("lorenz", 1199, dt=0.01).reshape(30, 40, 3)
+    pieces[4, 17] = 9.9e37
+    assert "one recording" in dynsrm.identify(pieces, classes=LINEAR).train.dependence

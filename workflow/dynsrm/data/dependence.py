@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
-from dynsrm.data.overlaps import resolution
+from dynsrm.data.anchors import resolution
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
 
 # How often each sign may appear in independent trajectories, and the matching normal quantile.
 LEVEL, QUANTILE = 1e-4, 3.72
-FEW_LEVEL = 0.01
+FEW_LEVEL = 0.003
 MOST_ENDS = 1000
 RIVALS = 30
 MOST_ROWS = 20_000
@@ -53,7 +53,7 @@ def looks_cut(data: Trajectories, few: int = 0) -> bool:
     headings = past(last) @ np.linalg.lstsq(past(inner - 1), standard(inner))[0]
     starts, ends = standard(first), standard(last)
     step = float(np.quantile(np.linalg.norm(standard(inner) - standard(inner - 1), axis=1), 0.9))
-    precision = max(float(np.linalg.norm(resolution(data) / spread)), 1e-7)
+    precision = max(float(np.linalg.norm(resolution(data.states) / spread)), 1e-7)
     return (
         _in_order(headings, starts)
         or (few > 1 and _last_in_order(headings, starts, few))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.anchors import resolution
 from dynsrm.data.explanations import LONGEST_BURST, SURPRISE, Surprises, explanations
 from dynsrm.data.forecaster import MOST_ROWS, Forecaster, fit_forecaster, windows_at
-from dynsrm.data.overlaps import resolution
 from dynsrm.data.trajectories import Trajectories
 
 # The chance of a false alarm in a signal whose errors have a power-law tail.
@@ -49,7 +49,7 @@ class Glitches:
 
 def find_glitches(data: Trajectories) -> Glitches:
     """In time linear in the rows. Signals that are constant or often missing are passed over."""
-    values = np.hstack([data.states, data.inputs])
+    values = np.hstack([data.states, data.inputs], dtype=float)
     sample = values[:: 1 + len(values) // MOST_ROWS | 1]
     dense = np.isfinite(sample).mean(axis=0) >= 0.5
     signals = np.flatnonzero(dense & (np.fmax.reduce(sample) > np.fmin.reduce(sample)))
@@ -57,7 +57,9 @@ def find_glitches(data: Trajectories) -> Glitches:
     nothing = Glitches(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
     if not n:
         return nothing
-    values, sample = values.take(signals, axis=1), sample[:, signals]
+    sample = sample[:, signals]
+    if len(signals) < values.shape[1]:
+        values = values.take(signals, axis=1)
     low, centre, high = np.nanquantile(sample, [0.02, 0.5, 0.98], axis=0)
     width = np.where(high > low, high - low, np.inf)
     wild = (values < low - WILD * width) | (values > high + WILD * width)
@@ -68,10 +70,7 @@ def find_glitches(data: Trajectories) -> Glitches:
     values.clip(-1e30, 1e30, out=values)
 
     view = replace(data, states=values[:, :n], inputs=values[:, n:])
-    least = np.maximum(
-        resolution(replace(view, states=(sample - centre)[:, :n] / spread[:n])) / 2,
-        LEAST_SHARE / SURPRISE,
-    )
+    least = np.maximum(resolution(sample[:, :n]) / spread[:n] / 2, LEAST_SHARE / SURPRISE)
     forecaster = fit_forecaster(values, view.age, wild, least)
     if forecaster is None:
         return nothing

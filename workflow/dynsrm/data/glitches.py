@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.forecaster import MOST_ROWS
 from dynsrm.data.glitch_search import find_glitches
 from dynsrm.data.trajectories import Trajectories
 
@@ -39,7 +40,8 @@ def with_glitches_named(test: Trajectories, train: Trajectories) -> Trajectories
     """The same rows, with a remark. The training data show what is usual."""
     if not len(test):
         return test
-    rows = np.unique(find_glitches(train.followed_by(test)).rows) - len(train.states)
+    usual = train.keep(np.arange(len(train.states)) < MOST_ROWS)
+    rows = np.unique(find_glitches(usual.followed_by(test)).rows) - len(usual.states)
     if not len(rows := rows[rows >= 0]):
         return test
     remark = (

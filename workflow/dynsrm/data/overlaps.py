@@ -1,110 +1,123 @@
 """Finding trajectories that share rows, and joining overlapping windows into their recording."""
 
-import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array, blocks, complete
+from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.anchors import Anchors
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 
-MOST_ROWS_FOR_RESOLUTION = 20_000
 CANDIDATES = 8
-# Coarse readings repeat by chance. A match must hold this many bits more than chance offers.
-SPARE_BITS = 12
-FINE_BITS = 10
+# Overlaps of this share of a typical trajectory's changes must be provable, or else rare.
+SOUGHT, RARE = 0.4, 0.2
+MOST_PROBED, FEWEST_COMPARED = 1000, 10
 
 # (a, b, offset): trajectory b repeats a's rows from `offset`, until either ends.
 Overlap = tuple[int, int, int]
 
 
-def resolution(data: Trajectories) -> Array:
-    """The least difference between two readings of each state, or 0 for a constant one."""
-    gaps = np.diff(np.sort(data.states[:MOST_ROWS_FOR_RESOLUTION], axis=0), axis=0)
-    least = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
-    return np.where(np.isinf(least), 0, least)
-
-
-def _hashes(data: Trajectories) -> Array:
-    """A number for each row, equal for equal states."""
-    factors = (
-        np.random.default_rng(0).integers(2**63, size=data.states.shape[1], dtype=np.uint64) * 2 + 1
-    )
-    hashes = np.empty(len(data.states), np.uint64)
-    for rows in blocks(*data.states.shape):
-        bits = np.ascontiguousarray(data.states[rows] + 0.0).view(np.uint64)
-        mixed = (bits ^ (bits >> 32)) * factors
-        hashes[rows] = (mixed ^ (mixed >> 29)).sum(axis=1)
-    return hashes
-
-
-def _changes_needed(data: Trajectories) -> int:
-    steps = np.abs(np.diff(data.states[:MOST_ROWS_FOR_RESOLUTION], axis=0))
-    bits = [
-        math.log2(np.median(column[column > 0]) / unit)
-        for column, unit in zip(steps.T, resolution(data), strict=True)
-        if unit and (column > 0).any()
+def find_overlaps(anchors: Anchors) -> list[Overlap]:
+    """The overlaps that are too long for chance."""
+    if len(anchors.data) < 2:
+        return []
+    return [
+        overlap
+        for candidates in _candidates(anchors, anchors.length)
+        for overlap in candidates[:CANDIDATES]
+        if _holds(anchors, overlap)
     ]
-    wanted = math.log2(len(data.states) * len(data)) + SPARE_BITS
-    # The last digits of fine readings are independent. Coarse ones move together, and rest at
-    # common values, so only the finest counts, and the row before the first change does not.
-    if fine := sum(count for count in bits if count > FINE_BITS):
-        return max(math.ceil(wanted / fine) - 1, 1)
-    return math.ceil(wanted / max([1, *bits]))
 
 
-def _anchors(data: Trajectories, hashes: Array) -> tuple[Array, Array]:
-    """Each run of changes that is too long to repeat by chance: its first row, and its hash."""
-    needed = _changes_needed(data)
-    changes = np.flatnonzero((hashes != np.roll(hashes, 1)) & (data.age > 0))
-    owners = data.owner[changes]
-    anchors = np.flatnonzero(owners[: max(len(changes) - needed + 1, 0)] == owners[needed - 1 :])
-    keys = hashes[changes[anchors] - 1]
-    for lag in range(needed):
-        keys = keys * np.uint64(0x9E3779B97F4A7C15) + hashes[changes[anchors + lag]]
-    return changes[anchors], keys
+def may_hide_overlaps(anchors: Anchors, first: int = 0) -> bool:
+    """Whether the trajectories from `first` on often overlap others, too briefly for a proof."""
+    count, sought = len(anchors.data) - first, _sought(anchors, first)
+    if not 0 < sought < anchors.length:
+        return not sought
+    stride = 1 + count // MOST_PROBED
+    doubtful = sum(
+        len(candidates) > CANDIDATES or any(_holds(anchors, overlap) for overlap in candidates)
+        for candidates in _candidates(anchors, sought, np.arange(first, first + count, stride))
+    )
+    return doubtful * stride > RARE * count
 
 
 def mostly_copied(data: Trajectories, originals: int) -> bool:
     """Whether the later trajectories mostly repeat the first `originals`, to single precision."""
-    rounded = replace(data, states=data.states.clip(-1e38, 1e38).astype(np.float32).astype(float))
-    rows, keys = _anchors(rounded, _hashes(rounded))
-    later = data.owner[rows] >= originals
-    return 2 * np.isin(keys[later], keys[~later]).sum() > later.sum()
+    states, inputs = (
+        values.clip(-1e38, 1e38).astype(np.float32).astype(float)
+        for values in (data.states, data.inputs)
+    )
+    anchors = Anchors(replace(data, states=states, inputs=inputs))
+    first, second = np.split(anchors.states, [data.starts[originals]])
+    if np.array_equal(first, second) and len(anchors.changes):
+        return True
+
+    def shares(count: int) -> tuple[float, float]:
+        """Of later runs found among the originals, and of the originals' runs found twice."""
+        rows, keys = anchors.runs(count)
+        later = data.owner[rows] >= originals
+        counts = np.unique(keys[~later], return_counts=True)[1]
+        return (
+            np.isin(keys[later], keys[~later]).sum() / max(later.sum(), 1),
+            counts[counts > 1].sum() / max(counts.sum(), 1),
+        )
+
+    if shares(anchors.length)[0] > 0.5:
+        return True
+    # Shorter runs repeat by chance, but no more often in new data than among the originals.
+    count = 2 * _sought(anchors, originals)
+    if not 0 < count < anchors.length or min(originals, len(data) - originals) < FEWEST_COMPARED:
+        return False
+    copied, chance = shares(count)
+    return copied > max(0.9, chance + 0.6)
 
 
-def find_overlaps(data: Trajectories) -> list[tuple[int, int, int]]:
-    """Each (a, b, offset) where trajectory b repeats a's rows from `offset`, until either ends."""
-    if len(data) < 2:
-        return []
-    hashes = _hashes(data)
-    rows, keys = _anchors(data, hashes)
+def _sought(anchors: Anchors, first: int) -> int:
+    """The changes in the shortest overlap that matters: 0 if most trajectories never change."""
+    changes = np.bincount(anchors.data.owner[anchors.changes], minlength=len(anchors.data))
+    typical = int(np.median(changes[first:]))
+    return max(int(SOUGHT * typical), min(typical, 1))
+
+
+def _candidates(
+    anchors: Anchors, count: int, among: Array | None = None
+) -> Iterator[list[Overlap]]:
+    """For each trajectory, a few places where its first `count` changes appear in others."""
+    data = anchors.data
+    rows, keys = anchors.runs(count)
     owners = data.owner[rows]
     heads = np.flatnonzero(np.diff(owners, prepend=-1))
+    if among is not None:
+        heads = heads[np.isin(owners[heads], among)]
     repeats = np.flatnonzero(np.isin(keys, keys[heads]))
     repeats = repeats[np.lexsort((data.time[rows[repeats]], keys[repeats]))]
     first, last = (np.searchsorted(keys[repeats], keys[heads], side) for side in ("left", "right"))
-
-    found = []
     for index in np.flatnonzero(last - first > 1):
-        head, matches = heads[index], repeats[first[index] : last[index]]
-        for match in matches[:CANDIDATES]:
+        head, found = heads[index], []
+        for match in repeats[first[index] : last[index]][: CANDIDATES + 2]:
             a, b = int(owners[match]), int(owners[head])
             offset = int(data.time[rows[match]] - data.time[rows[head]])
-            if offset < 0:
-                a, b, offset = b, a, -offset
-            length = min(data.lengths[a] - offset, data.lengths[b])
-            ours, theirs = (
-                hashes[row : row + length] for row in (data.starts[a] + offset, data.starts[b])
-            )
-            if a != b and np.array_equal(ours, theirs):
-                found.append((a, b, offset))
-    return found
+            if a != b:
+                found.append((a, b, offset) if offset >= 0 else (b, a, -offset))
+        yield found
 
 
-def stitch(data: Trajectories, overlaps: list[tuple[int, int, int]]) -> Trajectories:
+def _holds(anchors: Anchors, overlap: Overlap) -> bool:
+    (a, b, offset), data = overlap, anchors.data
+    length = min(data.lengths[a] - offset, data.lengths[b])
+    ours, theirs = data.starts[a] + offset, data.starts[b]
+    # The last row's inputs act on nothing.
+    return all(
+        np.array_equal(hashes[ours : ours + rows], hashes[theirs : theirs + rows])
+        for hashes, rows in ((anchors.states, length), (anchors.inputs, length - 1))
+    )
+
+
+def stitch(data: Trajectories, overlaps: list[Overlap]) -> Trajectories:
     """Join overlapping windows, so that no row counts twice or lands on both sides of a split."""
     neighbours = defaultdict(list)
     for a, b, offset in overlaps:

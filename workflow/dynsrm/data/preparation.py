@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynsrm.data.anchors import Anchors
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.glitches import with_glitches_named, without_glitches
 from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
-from dynsrm.data.overlaps import Overlap, find_overlaps, mostly_copied, stitch
+from dynsrm.data.overlaps import Overlap, find_overlaps, may_hide_overlaps, mostly_copied, stitch
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -21,6 +22,10 @@ FEW = (
     "`independent: true`."
 )
 CUT = "These look like pieces of one recording: one begins where another was heading."
+COARSE = (
+    "The readings are too coarse, or change too seldom, to tell whether these share rows. If they "
+    "are separate trials, set `independent: true`; or give the readings with more digits."
+)
 
 
 def prepare_data(
@@ -58,7 +63,8 @@ def prepare_test_data(
     if origin.simulated:
         return _judged(test, origin, enough)
     both = train.followed_by(test)
-    for a, b, offset in find_overlaps(both):
+    anchors = Anchors(both)
+    for a, b, offset in find_overlaps(anchors):
         if min(a, b) < len(train) <= max(a, b):
             raise InputError(
                 f"Trajectory {min(a, b)} of `data` and trajectory {max(a, b) - len(train)} of "
@@ -76,17 +82,20 @@ def prepare_test_data(
     if reason := why_not_new(test, train, origin.declared):
         return replace(test, independent=False, dependence=reason)
     few = test.unit_count if test.unit_count < FEWEST_INDEPENDENT else 0
-    if test.independent and origin.declared == "auto" and looks_cut(both, few):
-        return replace(test, independent=False, dependence=CUT)
+    if test.independent and origin.declared == "auto":
+        reason = _why_doubtful(anchors, len(train), few)
+        return replace(test, independent=not reason, dependence=reason)
     return test
 
 
 def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
     """`data` with the verdict on its independence, and with overlapping windows joined."""
-    overlaps = [] if origin.simulated else find_overlaps(data)
+    anchors = Anchors(data)
+    overlaps = [] if origin.simulated else find_overlaps(anchors)
     if overlaps:
         _require_joinable(data, overlaps, origin)
         data = stitch(data, overlaps)
+        anchors = Anchors(data)
     grouped = data.groups is not None
     if overlaps and not grouped:
         reason = "These overlap or repeat, and have been joined."
@@ -97,8 +106,17 @@ def _judged(data: Trajectories, origin: Origin, enough: bool) -> Trajectories:
     elif not (enough or grouped):
         reason = FEW
     else:
-        reason = CUT if not origin.simulated and looks_cut(data) else ""
+        reason = "" if origin.simulated else _why_doubtful(anchors)
     return replace(data, independent=not reason, dependence=reason)
+
+
+def _why_doubtful(anchors: Anchors, first: int = 0, few: int = 0) -> str:
+    """What speaks against the trajectories from `first` on, if anything does."""
+    # One wild reading would flatten all the distances that this compares.
+    if looks_cut(without_glitches(anchors.data), few):
+        return CUT
+    # Whoever names the groups vouches that their rows are their own.
+    return COARSE if anchors.data.groups is None and may_hide_overlaps(anchors, first) else ""
 
 
 def _require_joinable(data: Trajectories, overlaps: list[Overlap], origin: Origin) -> None:
@@ -132,7 +150,7 @@ def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
         row = int(np.argmax(norms > state_bound))
         if norms[row] > state_bound:
             raise InputError(
-                f"`{key}`, trajectory {data.owner[row]}, step {data.time[row]}: the state's norm "
+                f"`{key}`, {data.place(row)}: the state's norm "
                 f"is {norms[row]:.4g}, beyond `state_bound` = {state_bound:g}. Give a physical "
                 "limit that no trajectory can pass, or remove the key. Do not read a bound off "
                 "the data: that would make the certificate false."

@@ -1,3 +1,6 @@
+import errno
+import fcntl
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -73,3 +76,27 @@ def test_jobs_take_turns_on_the_gpus(tmp_path, monkeypatch):
             with pytest.raises(TimeoutError):
                 waiting.result(0.3)
         assert (first, second, waiting.result(5)) == (0, 1, 1)
+
+
+def test_another_users_lock_on_a_gpu_does_not_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(devices.tempfile, "tempdir", str(tmp_path))
+    with devices.take_turn(["a", "b"]):
+        monkeypatch.setattr(os, "getuid", lambda: 54321)
+        with devices.take_turn(["a", "b"]) as index:
+            assert index == 0
+
+
+@pytest.mark.parametrize(
+    ("module", "function", "code"),
+    [(os, "open", errno.EACCES), (fcntl, "flock", errno.ENOSYS), (fcntl, "flock", errno.ENOLCK)],
+)
+def test_a_gpu_that_cannot_be_locked_is_used(tmp_path, monkeypatch, capsys, module, function, code):
+    def refuse(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(devices.tempfile, "tempdir", str(tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr(module, function, refuse)
+        with devices.take_turn(["a"]) as index:
+            assert index == 0
+    assert "Going on without the lock" in capsys.readouterr().err

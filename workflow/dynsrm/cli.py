@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from dynsrm import __version__
 from dynsrm.errors import ERROR_MARK, DivergenceWarning, InputError
 
 READING = {
@@ -52,9 +53,13 @@ def _init(arguments: argparse.Namespace) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     from dynsrm.config.experiment import read_config
+    from dynsrm.storage.atomic import require_writable
 
     read_config([arguments.config])
     folder, options = _workflow_folder(), arguments.options
+    if not any(option.startswith(("-d", "--dir")) for option in options):
+        # Snakemake opens its own log there before it reads the Snakefile.
+        require_writable(Path.cwd(), Path(".snakemake"), Path(".snakemake/log"))
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
     command += ["--configfile", str(arguments.config.absolute()), "--quiet", "rules", "host"]
     command += ["--workflow-profile", str(folder / "profiles" / "default")]
@@ -89,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dynsrm", description="Identify a nonlinear system, with a certificate of the error."
     )
+    parser.add_argument("--version", action="version", version=f"dynsrm {__version__}")
     commands = parser.add_subparsers(required=True, metavar="command")
 
     def add(

@@ -1,21 +1,41 @@
 """Where a solver's large arrays live. Code that takes a `Device` runs on NumPy and torch alike."""
 
-import fcntl
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from dynsrm.compute.arrays import BLOCK_CELLS, Array
+from dynsrm.compute.locks import try_lock
 from dynsrm.errors import InputError
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def require_torch(what: str, alternative: str) -> None:
+    """Not a `FitError`: a stored failure would outlast the installation that cures it."""
+    if not has_torch():
+        raise InputError(
+            f"{what} needs torch, which is not installed. Run `pip install torch`, or "
+            f"`pip install '.[torch]'` in dynsrm's clone; or {alternative}."
+        )
+
+
+def require_library(choice: DeviceChoice) -> None:
+    if choice == "cuda":
+        require_torch("`device: cuda`", "use `device: auto`")
 
 
 def library(array: Any) -> Any:
@@ -49,9 +69,10 @@ class Device:
 def acquire(choice: DeviceChoice, gains: bool) -> Iterator[Device]:
     """The device for one fit. Under `auto` that is a GPU only if there is one and the fit `gains`.
 
-    Jobs on one machine take turns on each GPU, through a lock that dies with the job.
+    A user's jobs on one machine take turns on each GPU, through a lock that dies with the job.
     """
-    if choice == "cpu" or (choice == "auto" and not gains):
+    require_library(choice)
+    if choice == "cpu" or (choice == "auto" and not (gains and has_torch())):
         yield Device()
         return
     import torch
@@ -74,16 +95,13 @@ def acquire(choice: DeviceChoice, gains: bool) -> Iterator[Device]:
 @contextmanager
 def take_turn(names: list[str]) -> Iterator[int]:
     """Wait until one of `names` is free, and hold it."""
+    # Each user has locks of their own, so nobody else's can block. So has each on Windows, whose
+    # temporary folder is private.
+    user = os.getuid() if hasattr(os, "getuid") else ""
     while True:
         for index, name in enumerate(names):
-            path = Path(tempfile.gettempdir()) / f"dynsrm-gpu-{name}.lock"
-            with suppress(PermissionError):  # Another user's lock file serves as well.
-                path.touch()
-            with path.open("rb") as file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                yield index
-                return
+            with try_lock(Path(tempfile.gettempdir()) / f"dynsrm{user}-gpu-{name}.lock") as free:
+                if free:
+                    yield index
+                    return
         time.sleep(0.2)

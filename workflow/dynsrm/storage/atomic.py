@@ -1,10 +1,13 @@
 """Files that appear whole or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from dynsrm.errors import InputError
 
 
 @contextmanager
@@ -22,6 +25,16 @@ def atomic(path: Path | str) -> Iterator[Path]:
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
         temporary.unlink(missing_ok=True)
+
+
+def require_writable(*folders: Path) -> None:
+    """Refuse the first of the folders that exists and is read-only."""
+    for folder in folders:
+        if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(
+                f"{folder.absolute()} is read-only, and a run writes there. Run from a folder "
+                "that you can write to, or change this one's permissions."
+            )
 
 
 def write_text(path: Path | str, text: str) -> None:

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-import torch
 
 from dynsrm.compute.arrays import Array, blocks
-from dynsrm.compute.devices import Device
+from dynsrm.compute.devices import Device, require_torch
 from dynsrm.losses import Loss
 from dynsrm.solvers.solution import Solution, Status
+
+require_torch("A deep or large `relu_net`", "use `depth: 2` with a smaller `width`")
+
+import torch  # noqa: E402
 
 STEPS = 4000
 EPOCHS = 20

@@ -12,6 +12,7 @@ from dynsrm.data.origin import Origin, Preparation
 from dynsrm.data.overlaps import Overlap, find_overlaps, may_hide_overlaps, mostly_copied, stitch
 from dynsrm.data.splits import set_aside
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.trajectory_file import require_paddable
 from dynsrm.errors import InputError
 from dynsrm.settings import random_stream
 
@@ -140,6 +141,7 @@ def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
             f"`{key}` has {signals} signals, and the limit is {MOST_SIGNALS}. Check that time "
             "runs down the rows, or choose fewer signals."
         )
+    require_paddable(data, f"`{key}`")
     if not data.transitions or not data.states.shape[1]:
         raise InputError(
             f"`{key}` has no two consecutive rows of states without a missing value. Check that "

@@ -1,7 +1,10 @@
-"""Trajectories as `state(trajectory, time, component)` and `input(trajectory, time, channel)`."""
+"""Trajectories as `state(trajectory, time, component)` and `input(trajectory, time, channel)`.
+
+Files that only jobs read have no padding: `state(row, component)` and `input(row, channel)`.
+"""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +19,44 @@ from dynsrm.storage import archive
 CONTENT = "trajectories"
 
 
-def write_trajectories(data: Trajectories, path: Path | str) -> None:
+@dataclass(frozen=True)
+class _Padded:
+    """`rows` as (trajectories, longest, ·), made a few trajectories at a time."""
+
+    data: Trajectories
+    rows: Array
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.data), int(self.data.lengths.max(initial=1)), self.rows.shape[1]
+
+    def __getitem__(self, part: slice) -> Array:
+        lengths, first = self.data.lengths[part], self.data.starts[part.start]
+        values = np.full((len(lengths), *self.shape[1:]), np.nan)
+        filled = np.arange(values.shape[1]) < lengths[:, None]
+        values[filled] = self.rows[first : first + lengths.sum()]
+        return values
+
+
+def require_paddable(data: Trajectories, what: str) -> None:
+    """A variable of a classic netCDF file holds at most 4 GiB."""
     longest = int(data.lengths.max(initial=1))
     if len(data) * longest * (data.states.shape[1] + data.inputs.shape[1]) > MOST_VALUES:
         raise InputError(
-            f"Padded to the longest, of {longest:,} rows, these {len(data):,} trajectories pass "
-            f"the limit of {MOST_VALUES:,} numbers. Thin them with `every`, or leave some out."
+            f"{what}: padded to the longest, of {longest:,} rows, these {len(data):,} trajectories "
+            f"pass the limit of {MOST_VALUES:,} numbers. Thin them with `every`, or leave some out."
         )
 
-    def padded(rows: Array) -> Array:
-        shape = (len(data), longest, rows.shape[1])
-        if len(rows) == len(data) * longest:
-            return rows.reshape(shape)
-        values = np.full(shape, np.nan)
-        values[data.owner, data.time] = rows
-        return values
 
+def write_trajectories(data: Trajectories, path: Path | str, padded: bool = True) -> None:
+    def laid_out(rows: Array, axis: str) -> tuple[tuple[str, ...], archive.Values]:
+        # A classic file may have only one dimension of length 0.
+        if padded or not len(data):
+            return ("trajectory", "time", axis), _Padded(data, rows)
+        return ("row", axis), rows
+
+    # Every stored file is published, and joining overlaps can lengthen the longest trajectory.
+    require_paddable(data, "The data")
     description = {
         "signals": data.signals.model_dump(),
         "independent": data.independent,
@@ -40,26 +65,30 @@ def write_trajectories(data: Trajectories, path: Path | str) -> None:
         "remarks": data.remarks,
         "glitches": data.glitches,
     }
-    arrays = {
+    arrays: dict[str, tuple[tuple[str, ...], archive.Values]] = {
         "length": (("trajectory",), data.lengths),
-        "state": (("trajectory", "time", "component"), padded(data.states)),
+        "state": laid_out(data.states, "component"),
     }
     if data.groups is not None:
         arrays["group"] = (("trajectory",), data.groups)
     if data.signals.inputs:
-        arrays["input"] = (("trajectory", "time", "channel"), padded(data.inputs))
+        arrays["input"] = laid_out(data.inputs, "channel")
     with archive.create(path, CONTENT, json.dumps(description)) as file:
         archive.store(file, arrays)
 
 
 def read_trajectories(path: Path | str) -> Trajectories:
     description, arrays = archive.read(path, CONTENT)
-    states = arrays["state"]
-    signals = Signals.model_validate(description.pop("signals"))
-    padded = Trajectories.from_batch(states, arrays.get("input", states[..., :0]), signals)
-    data = padded.keep(padded.time < arrays["length"][padded.owner])
-    return replace(
-        data,
+    states, lengths = arrays["state"], arrays["length"].astype(int)
+    inputs = arrays.get("input", states[..., :0])
+    if states.ndim == 3:
+        filled = np.arange(states.shape[1]) < lengths[:, None]
+        states, inputs = states[filled], inputs[filled]
+    return Trajectories(
+        states,
+        inputs,
+        lengths,
+        Signals.model_validate(description["signals"]),
         independent=description["independent"],
         dependence=description["dependence"],
         groups=arrays["group"].astype(int) if "group" in arrays else None,

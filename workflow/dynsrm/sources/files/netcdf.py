@@ -22,6 +22,9 @@ def read_netcdf(
     import xarray as xr
     from netCDF4 import default_fillvals
 
+    from dynsrm.storage.archive import refuse_damaged
+
+    refuse_damaged(path)
     # Past the end of a classic file that was cut short, the netCDF library would read zeros.
     with xr.set_options(netcdf_engine_order=["scipy", "netcdf4"]):
         file = xr.load_dataset(path.absolute(), decode_cf=False)

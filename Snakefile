@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
 min_version("9.27")
@@ -13,6 +14,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 from dynsrm.errors import ERROR_MARK, InputError
 from dynsrm.config.experiment import NAME, read_config
 from dynsrm.pipeline.console import Console
+from dynsrm.pipeline.memory import limit_memory
 from dynsrm.pipeline.plan import STORE
 from dynsrm.pipeline.plans import Plans
 
@@ -25,9 +27,11 @@ RUN = "{params.script:q} {output:q} {input:q} <<< {params.settings:q} &> {log:q}
 files = [Path(file) for file in workflow.overwrite_configfiles or ()]
 try:
     experiments = read_config(files or ([] if config else [ROOT / "config.yaml"]), config)
-    isolated = bool(workflow.deployment_settings.deployment_method)
+    isolated = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     plans = Plans(experiments, ROOT, checkpoints, isolated)
-except InputError as error:
+    if workflow.is_main_process:
+        plans.check_results()
+except (InputError, OSError) as error:
     sys.exit(f"{ERROR_MARK}{error}")
 console = Console(plans.main.values())
 
@@ -62,3 +66,4 @@ rule all:
     default_target: True
     input:
         expand(rules.publish_results.output, experiment=experiments),
+        *map(plans.stored, experiments),

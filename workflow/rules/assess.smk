@@ -5,7 +5,7 @@ rule score_classes:
         test=lambda wildcards: plans.of(wildcards).test,
         learned=plans.learned,
     output:
-        scores=f"{STORE}/assessed/{{key}}/scores.json",
+        scores=f"{STORE}/scores/{{key}}/scores.json",
     log:
         f"{LOGS}/score_classes/{{key}}.log",
     conda:

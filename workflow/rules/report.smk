@@ -60,6 +60,7 @@ rule write_report:
 rule publish_results:
     """Copy the current config's results to their fixed names."""
     input:
+        lambda wildcards: limit_memory(workflow),
         unpack(plans.published),
     output:
         "results/{experiment}/data/train.nc",
@@ -75,6 +76,8 @@ rule publish_results:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plans.megabytes,
     params:
         script=plans.script("publish_results"),
         key=lambda wildcards: plans.of(wildcards).report_key,

@@ -41,6 +41,8 @@ checkpoint rank_classes:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plans.megabytes,
     params:
         script=plans.script("rank_classes"),
         settings=plans.study,

@@ -9,6 +9,6 @@ from dynsrm.storage.atomic import write_text
 with job(DataJob) as (settings, (train_file, set_aside_file, sizes_file)):
     train, set_aside = settings.training_data()
     settings.require_unchanged()
-    write_trajectories(train, train_file)
-    write_trajectories(set_aside, set_aside_file)
+    write_trajectories(train, train_file, padded=False)
+    write_trajectories(set_aside, set_aside_file, padded=False)
     write_text(sizes_file, Sizes.of(train).model_dump_json())

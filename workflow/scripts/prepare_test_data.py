@@ -7,4 +7,4 @@ from dynsrm.pipeline.jobs import job
 with job(DataJob) as (settings, (output, train_file)):
     test = settings.test_data(read_trajectories(train_file))
     settings.require_unchanged()
-    write_trajectories(test, output)
+    write_trajectories(test, output, padded=False)

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from dynsrm.pipeline.jobs import plain_errors
 from dynsrm.pipeline.publishing import publish
 
-publish(sys.argv[1], *map(Path, sys.argv[2:]))
+with plain_errors():
+    publish(sys.argv[1], *map(Path, sys.argv[2:]))

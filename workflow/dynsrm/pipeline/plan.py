@@ -1,7 +1,7 @@
 """Where one run of an experiment keeps each stage's files."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -26,6 +26,8 @@ class Plan:
     name: str
     experiment: Experiment
     scripts: Path
+    # Whether the jobs can import torch, without which none can use a GPU.
+    torch: bool = True
 
     def _code(self, script: str, member: type | None = None) -> str:
         return code(self.scripts / f"{script}.py", member)
@@ -80,10 +82,14 @@ class Plan:
     def repeats(self) -> list["Plan"]:
         """A sweep's runs. They share the experiment's store, and are not published."""
         sweep = self.experiment.sweep
-        return [Plan(self.name, repeat, self.scripts) for repeat in sweep.repeats] if sweep else []
+        return [replace(self, experiment=repeat) for repeat in sweep.repeats] if sweep else []
 
     def assessed(self, name: str) -> str:
         return self.path("assessed", self.result_key, name)
+
+    @property
+    def scores(self) -> str:
+        return self.path("scores", self.result_key, "scores.json")
 
     def reported(self, *stages: str) -> list[str]:
         """Folders, each laid out as the published results are. Only a sweep has `sweep`."""
@@ -130,7 +136,7 @@ class Plan:
             task, second_task(task), self._code("train_class", type(task.model_class))
         )
         # The ending picks the rule, and so a cluster's partition.
-        return f"{slug}-{key}{'.gpu' * task.wants_gpu(self.sizes)}"
+        return f"{slug}-{key}{'.gpu' * (self.torch and task.wants_gpu(self.sizes))}"
 
     def fit(self, folder: str, stage: str = "classes") -> str:
         return self.path(stage, self.data_key, folder, "fit.json")

@@ -3,10 +3,11 @@
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from dynsrm.compute.devices import has_torch, require_library
 from dynsrm.config.experiment import Experiment
 from dynsrm.errors import InputError
 from dynsrm.families.base import Cost
@@ -16,7 +17,11 @@ from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.pipeline.publishing import renewal
 from dynsrm.pipeline.report_jobs import SweepJob
 from dynsrm.pipeline.resources import Request
+from dynsrm.pipeline.store import prepare_results
 
+# By its full path, since an active virtual environment can come first on PATH; and without the
+# user's site-packages.
+CONDA_PYTHON = ["sh", "-c", 'exec "$CONDA_PREFIX/bin/python" -s "$@"', "sh"]
 CHANGED = (
     "is not part of this config any more: the config, the data or the code changed while the "
     "job was waiting. Run the same command again."
@@ -29,40 +34,41 @@ class Plans:
     def __init__(
         self, experiments: Mapping[str, Experiment], root: Path, checkpoints: Any, isolated: bool
     ) -> None:
-        self.root, self.checkpoints = root, checkpoints
-        # Under `--sdm conda` each job has its environment's Python first on the path.
-        self.python = "python" if isolated else sys.executable
-        scripts = root / "workflow" / "scripts"
-        self.main = {name: Plan(name, settings, scripts) for name, settings in experiments.items()}
+        self.root, self.checkpoints, self.isolated = root, checkpoints, isolated
+        scripts, torch = root / "workflow" / "scripts", isolated or has_torch()
+        self.main = {name: Plan(name, given, scripts, torch) for name, given in experiments.items()}
         for plan in self.main.values():
+            if not isolated:
+                require_library(plan.experiment.device)
             _refuse_results_as_data(plan, self.main)
-        self._renewals = {
-            name: renewal(plan.report_key, RESULTS / name) for name, plan in self.main.items()
-        }
+        self._renewals: dict[str, list[str]] = {}
         self._by_key: dict[tuple[str, str], list[Plan]] = defaultdict(list)
         for main in self.main.values():
             for plan in (main, *main.repeats):
                 for key in plan.keys:
                     self._by_key[plan.name, key].append(plan)
 
+    def check_results(self) -> None:
+        """Find out what is damaged or out of date. This is for the run, and not for its jobs."""
+        prepare_results(self.main.values())
+        for name, plan in self.main.items():
+            self._renewals[name] = renewal(plan.report_key, RESULTS / name)
+
     def script(self, name: str) -> list[str]:
         """The command that runs a script against the module beside the Snakefile."""
         folder = self.root / "workflow"
-        search = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+        inherited = None if self.isolated else os.environ.get("PYTHONPATH")
+        search = os.pathsep.join(filter(None, [str(folder), inherited]))
+        python = CONDA_PYTHON if self.isolated else [sys.executable]
+        script = str(folder / "scripts" / f"{name}.py")
         # Without cached bytecode, compiling dynsrm would be a third of each job's start-up.
-        return [
-            "env",
-            "PYTHONDONTWRITEBYTECODE=",
-            f"PYTHONPATH={search}",
-            self.python,
-            str(folder / "scripts" / f"{name}.py"),
-        ]
+        return ["env", "PYTHONDONTWRITEBYTECODE=", f"PYTHONPATH={search}", *python, script]
 
     def of(self, wildcards: Any) -> Plan:
         """A job finds its settings by the hash in its name, so the two always agree."""
         key = wildcards.get("key")
         if key is None:
-            return self.main[wildcards.experiment]
+            return self.main[wildcards.get("experiment")]
         for plan in self._by_key[wildcards.experiment, key]:
             if (folder := wildcards.get("model_class")) is None or folder in plan.tasks:
                 return plan
@@ -94,7 +100,7 @@ class Plans:
     def result(self, wildcards: Any) -> list[str]:
         """The data, the test scores, the certificate, and what was learned."""
         plan = self.of(wildcards)
-        assessed = map(plan.assessed, ("scores.json", "certificate.json"))
+        assessed = plan.scores, plan.assessed("certificate.json")
         return [plan.train, plan.test, *assessed, *self.learned(wildcards)]
 
     def repeats(self, wildcards: Any) -> list[str]:
@@ -102,11 +108,7 @@ class Plans:
         return [
             path
             for plan in self.of(wildcards).repeats
-            for path in (
-                plan.ranking,
-                plan.assessed("scores.json"),
-                plan.assessed("certificate.json"),
-            )
+            for path in (plan.ranking, plan.scores, plan.assessed("certificate.json"))
         ]
 
     def sweep(self, wildcards: Any) -> str:
@@ -125,7 +127,12 @@ class Plans:
         )
 
     def data_request(self, wildcards: Any, key: str) -> Request:
-        values = getattr(self.of(wildcards).experiment, key).estimated_values()
+        """The test data's job also reads the training data, and searches both for overlaps."""
+        experiment = self.of(wildcards).experiment
+        values = experiment.data.estimated_values()
+        if key == "test_data" and experiment.test_data:
+            training = max(values, self.request(wildcards).data_values)
+            values = training + experiment.test_data.estimated_values()
         return Request(Cost(2e4 * values, 0), values)
 
     def megabytes(self, wildcards: Any, attempt: int) -> int:
@@ -134,13 +141,25 @@ class Plans:
     def minutes(self, wildcards: Any, attempt: int) -> int:
         return self.request(wildcards).minutes(attempt)
 
+    def stored(self, name: str) -> Callable[[Any], list[str]]:
+        """An input function of the files behind an experiment's results.
+
+        Snakemake builds a missing file only if a job that it runs anyway asks for it.
+        """
+        wildcards = {"experiment": name}
+        return lambda _: [
+            *self.result(wildcards),
+            *self.repeats(wildcards),
+            *self.main[name].reported("figures", "sweep", "pages"),
+        ]
+
     def published(self, wildcards: Any) -> dict[str, list[str]]:
         """The stored files that get fixed names."""
         plan = self.of(wildcards)
         return {
             "files": [plan.train, plan.test, plan.assessed("model.nc")],
             "folders": plan.reported("figures", "sweep", "pages"),
-            "renewal": self._renewals[plan.name],
+            "renewal": self._renewals.get(plan.name, []),
         }
 
 

@@ -1,0 +1,35 @@
+"""Checking the results folder before a run. Each job has a folder in `store/`, which it seals."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from dynsrm.compute.locks import try_lock
+from dynsrm.pipeline.plan import RESULTS, Plan
+from dynsrm.storage.atomic import require_writable
+from dynsrm.storage.checksums import is_sealed
+
+LOCK = RESULTS / ".lock"
+# Under these, a key has one folder for each of several jobs.
+SHARED_STAGES = ("classes", "refits", "reports")
+
+
+def prepare_results(plans: Iterable[Plan]) -> None:
+    """Delete what is damaged or incomplete, so that Snakemake builds it again."""
+    require_writable(Path.cwd(), RESULTS)
+    for plan in plans:
+        if (RESULTS / plan.name).is_dir():
+            require_writable(*(Path(folder) for folder, _, _ in os.walk(RESULTS / plan.name)))
+            # The folders of a run in progress are incomplete too.
+            with try_lock(LOCK, quiet=True) as free:
+                for folder in _job_folders(plan) if free else ():
+                    if not is_sealed(folder):
+                        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _job_folders(plan: Plan) -> Iterator[Path]:
+    keys = {key for run in (plan, *plan.repeats) for key in run.keys}
+    for folder in Path(plan.path()).glob("*/*"):
+        if folder.name in keys:
+            yield from folder.glob("[!.]*") if folder.parent.name in SHARED_STAGES else [folder]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dynsrm.config.experiment import Experiment, parse_config, read_config
+from dynsrm.config.experiment import Experiment, parse_config, read_config, read_yaml
 from dynsrm.errors import InputError
 from dynsrm.families import FAMILIES
 from dynsrm.sources.files.file_source import FileSource
@@ -110,3 +110,18 @@ def test_any_config_is_accepted_or_explained(changes):
         assert isinstance(parse(**changes), Experiment)
     except InputError as error:
         assert "experiments.a" in str(error)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_config_is_read_in_the_encodings_of_windows(tmp_path, encoding):
+    (tmp_path / "c.yaml").write_text("states: [Höhe]  # in °C\n", encoding=encoding)
+    assert read_yaml(tmp_path / "c.yaml") == {"states": ["Höhe"]}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("```", "code fence"), ("\tb: 1", "tab"), ("  b:\u00a01", "no-break")]
+)
+def test_what_pasting_leaves_in_a_config_is_named(tmp_path, line, cause):
+    (tmp_path / "c.yaml").write_text(f"a:\n{line}\n  c: 2\n", encoding="utf-8")
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        read_yaml(tmp_path / "c.yaml")

@@ -88,6 +88,7 @@ PREAMBLES = {
         ("U [Volts]", "I [Amps]"),
     ),
     "few units": ("n,a,b\n,,cm\n", ("b [cm]", "a")),
+    "units twice": ("t [s],a [V],b [cm]\ns,V,cm\n", ("b [cm]", "a [V]")),
 }
 
 

@@ -130,3 +130,14 @@ def test_a_slow_state_is_kept_whichever_rows_it_is_read_on(log, load):
     assert data.states[data.measured, 0].tolist() == log["level"][read].tolist()
     assert data.inputs[0, 0] == pytest.approx(log["pump"][2:7].mean())
     assert (data.signals.period, data.cuts) == (2.5, 1)
+
+
+@pytest.mark.parametrize("start", ["2024-03-13 22:00", "2024-03-14"])
+def test_midnight_may_be_written_as_the_date_alone(log, load, is_log, start):
+    typed = stamps(start, "1h", "%d/%m/%Y %H:%M").str.removesuffix(" 00:00")
+    assert is_log(load(log.assign(time=typed)), 3600)
+
+
+def test_a_missing_input_is_counted_unless_it_is_the_last(log, load):
+    log.loc[[8, 59], "pump"] = np.nan
+    assert load(log).remarks == ("A missing input cuts the trajectory: 1 row (log.csv, line 10).",)

@@ -18,6 +18,11 @@ from dynsrm.sources.registry import AnySource, parse_source
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
 MOST_REPEATS = 1000
+PASTED = {
+    r"^```": "a code fence is no part of a config. Remove it.",
+    r"^ *\t\s*?\w+:": "it is indented with a tab. Indent with spaces.",
+    r"^ *(\w+:)?\u00a0": "it has a no-break space. Type an ordinary one.",
+}
 
 
 class Experiment(Study):
@@ -153,10 +158,19 @@ class _StrictLoader(yaml.SafeLoader):
         return node
 
 
+def _refuse_pasted_marks(text: str) -> None:
+    """YAML reports these obscurely, or on a later line."""
+    for pattern, problem in PASTED.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            raise InputError(f"line {text.count(chr(10), 0, found.start()) + 1}: {problem}")
+
+
 def read_yaml(path: Path) -> Any:
     try:
         content = path.read_bytes()
-        return yaml.load(content.decode(encoding_of(content, path)), _StrictLoader)
+        text = content.decode(encoding_of(content, path))
+        _refuse_pasted_marks(text)
+        return yaml.load(text, _StrictLoader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
     except InputError as error:

@@ -142,7 +142,7 @@ class Model(Contents):
 
     @cached_property
     def _stepper(self) -> Stepper:
-        return Stepper(self.dynamics, self.signals.inputs)
+        return Stepper(self.dynamics, self.signals.labels("inputs"))
 
     def linearize(self, state: Any, input: Any = None) -> tuple[Array, Array]:
         """The exact Jacobians A = ∂x⁺/∂x and B = ∂x⁺/∂u of a prediction, in the measured rows.

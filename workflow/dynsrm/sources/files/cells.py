@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
@@ -30,12 +30,15 @@ def as_text(column: Array) -> "pd.Series[str]":
 
 
 def is_missing(text: "pd.Series[str]") -> "pd.Series[bool]":
-    return text.str.lower().isin(MISSING)
+    # Looking up every spelling is quicker than lowering a million cells.
+    spellings = (product(*({c, c.upper()} for c in word)) for word in MISSING)
+    return text.isin({"".join(letters) for word in spellings for letters in word})
 
 
 def first_cells(column: Array, count: int = 20) -> list[str]:
     """The first few cells that are not missing."""
-    text = (str(cell).strip() for cell in pd.Series(column, copy=False))
+    cells = column if column.dtype.kind in "OU" else pd.Series(column, copy=False)
+    text = (str(cell).strip() for cell in cells)
     return list(islice((cell for cell in text if cell.lower() not in MISSING), count))
 
 
@@ -167,12 +170,9 @@ def may_be_grouped(values: Array) -> bool:
 
 def decimal_mark(cells: list[str]) -> str | None:
     """The one mark that these numbers show to be decimal. `1,234` and `1.234` show nothing."""
-    clear = (
-        cell
-        for cell in cells
-        if NUMBER.fullmatch(cell) and not GROUPED.fullmatch(cell.rstrip("% "))
-    )
-    marks = {found[-1] for cell in clear if (found := re.findall("[.,]", cell))}
+    marked = (cell for cell in cells if ("." in cell or "," in cell) and NUMBER.fullmatch(cell))
+    clear = (cell for cell in marked if not GROUPED.fullmatch(cell.rstrip("% ")))
+    marks = {"." if cell.rfind(".") > cell.rfind(",") else "," for cell in clear}
     return marks.pop() if len(marks) == 1 else None
 
 

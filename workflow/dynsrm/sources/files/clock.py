@@ -95,28 +95,31 @@ def check_time(
 def _at_another_rate(steps: Array, ordinary: Array) -> Array:
     """The steps in stretches whose mean period differs from the usual one by more than jitter."""
 
-    def covered(starts: Array, width: int) -> Array:
-        edges = np.append(starts, np.zeros(width - 1)) - np.append(np.zeros(width), starts[:-1])
-        return np.cumsum(edges) > 0
-
-    def means(values: Array, width: int) -> Array:
-        sums = np.append(0, np.cumsum(values))
-        return (sums[width:] - sums[:-width]) / width
+    def covered(odd: Array, width: int, stride: int, size: int) -> Array:
+        starts = stride * np.flatnonzero(odd)
+        edges = np.bincount(starts, minlength=size + 1) - np.bincount(
+            starts + width, None, size + 1
+        )
+        return np.cumsum(edges[:-1]) > 0
 
     changed = np.zeros(len(steps), bool)
-    if len(steps) > ANOTHER_RATE:
-        changed = covered(means(~ordinary, ANOTHER_RATE) == 1, ANOTHER_RATE)
-    regular = steps[ordinary]
+    if np.count_nonzero(~ordinary) >= ANOTHER_RATE:
+        counts = np.append(0, np.cumsum(ordinary))
+        runs = counts[ANOTHER_RATE:] == counts[:-ANOTHER_RATE]
+        changed = covered(runs, ANOTHER_RATE, 1, len(steps))
+    regular = steps if ordinary.all() else steps[ordinary]
+    # A change of rate adds next to nothing to the differences between neighbouring steps.
+    jitter = np.linalg.norm(np.diff(regular)) / np.sqrt(2 * len(regular))
+    sums = np.append(0, np.cumsum(regular))
     for width in (width for width in WINDOWS if 2 * width <= len(regular)):
-        # A change of rate adds next to nothing to the differences between neighbouring steps.
-        jitter = np.sqrt(np.mean(np.diff(regular) ** 2) / 2)
-        local = means(regular, width)
+        stride = width // 4
+        local = (sums[width::stride] - sums[:-width:stride]) / width
         # The median window of two equally long stretches would straddle both.
-        quartiles = np.quantile(local[:: width // 8], (0.5, 0.25, 0.75), method="lower")
+        quartiles = np.quantile(local, (0.5, 0.25, 0.75), method="lower")
         usual = max(quartiles, key=lambda q: np.count_nonzero(np.abs(local - q) < 0.03 * q))
         allowed = (0.03 + 1.5 / width) * usual + 5 * jitter / np.sqrt(width)
         if (odd := np.abs(local - usual) > allowed).any():
-            changed[ordinary] |= covered(odd, width)
+            changed[ordinary] |= covered(odd, width, stride, len(regular))
             break
     return changed
 

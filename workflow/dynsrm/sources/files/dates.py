@@ -127,7 +127,8 @@ def _unwrapped(seconds: Array, cycle: float) -> Array:
 
 
 def _dates(table: Table, index: int, text: "pd.Series[str]", time_format: str | None) -> Array:
-    forms = [time_format] if time_format else _forms(str(text.iloc[int(text.notna().argmax())]))
+    example = max(text.dropna().head(2), key=len, default="")
+    forms = [time_format] if time_format else _forms(example)
     return _one_reading(table, index, text, [_seconds(text, form) for form in forms])
 
 
@@ -147,9 +148,15 @@ def _forms(example: str) -> list[str]:
 
 def _seconds(text: "pd.Series[str]", form: str) -> Array:
     try:
-        return _since_midnight(pd.to_datetime(text, format=form, errors="coerce", utc=True))
+        stamps = pd.to_datetime(text, format=form, errors="coerce", utc=True)
+        # Spreadsheets write midnight as the date alone.
+        date_form = re.sub(r"(?<=%[dmYyb])[ ,T]+%[HI].*", "", form)
+        if date_form != form and (unread := stamps.isna() & text.notna()).any():
+            days = pd.to_datetime(text[unread], format=date_form, errors="coerce", utc=True)
+            stamps = stamps.fillna(days)
     except ValueError:
         return np.full(len(text), np.nan)
+    return _since_midnight(stamps)
 
 
 def _since_midnight(stamps: pd.Series) -> Array:

@@ -97,7 +97,8 @@ def find_layout(path: Path, rows: Sequence[list[str]], wanted: Sequence[str]) ->
     names, units = _names_and_units(preamble, headers, wanted)
     units = [unit.strip("[]()-") for unit in units or _listed_units(preamble)] + [""] * len(names)
     headings = [
-        with_unit(name or f"column{index}", units[index]) for index, name in enumerate(names)
+        with_unit(name or f"column{index}", "" if split_unit(name)[1] == unit else unit)
+        for index, (name, unit) in enumerate(zip(names, units, strict=False))
     ]
     return Layout(headings, first, numeric)
 

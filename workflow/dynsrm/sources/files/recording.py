@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array
+from dynsrm.compute.arrays import Array, complete
 from dynsrm.data.signals import PERIOD_TOLERANCE, Signals, seconds_in, split_unit
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -101,6 +101,10 @@ def usable(table: Table, reading: Reading) -> tuple[Trajectories, tuple[Note, ..
         unused &= data.time <= last[data.owner]
     notes += table.note("Left out for a missing state", rows[unused & ~data.measured])
     notes += table.note("Left out, with a gap on either side", rows[unused & data.measured])
+    # The last input acts on nothing, and is often left out.
+    cut = ~unused & data.measured & ~complete(data.inputs) & np.append(data.measured[1:], False)
+    cut[data.starts + data.lengths - 1] = False
+    notes += table.note("A missing input cuts the trajectory", rows[cut])
     return data.trimmed(), notes
 
 

@@ -53,13 +53,9 @@ def _init(arguments: argparse.Namespace) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     from dynsrm.config.experiment import read_config
-    from dynsrm.storage.atomic import require_writable
 
     read_config([arguments.config])
     folder, options = _workflow_folder(), arguments.options
-    if not any(option.startswith(("-d", "--dir")) for option in options):
-        # Snakemake opens its own log there before it reads the Snakefile.
-        require_writable(Path.cwd(), Path(".snakemake"), Path(".snakemake/log"))
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
     command += ["--configfile", str(arguments.config.absolute()), "--quiet", "rules", "host"]
     command += ["--workflow-profile", str(folder / "profiles" / "default")]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from dynsrm.compute.locks import try_lock
+from dynsrm.errors import InputError
 from dynsrm.pipeline.plan import RESULTS, Plan
-from dynsrm.storage.atomic import require_writable
 from dynsrm.storage.checksums import is_sealed
 
 LOCK = RESULTS / ".lock"
@@ -17,15 +17,25 @@ SHARED_STAGES = ("classes", "refits", "reports")
 
 def prepare_results(plans: Iterable[Plan]) -> None:
     """Delete what is damaged or incomplete, so that Snakemake builds it again."""
-    require_writable(Path.cwd(), RESULTS)
+    _require_writable(Path.cwd(), Path(".snakemake"), RESULTS)
     for plan in plans:
         if (RESULTS / plan.name).is_dir():
-            require_writable(*(Path(folder) for folder, _, _ in os.walk(RESULTS / plan.name)))
+            _require_writable(*(Path(folder) for folder, _, _ in os.walk(RESULTS / plan.name)))
             # The folders of a run in progress are incomplete too.
             with try_lock(LOCK, quiet=True) as free:
                 for folder in _job_folders(plan) if free else ():
                     if not is_sealed(folder):
                         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _require_writable(*folders: Path) -> None:
+    """Refuse the first of the folders that exists and is read-only."""
+    for folder in folders:
+        if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(
+                f"{folder.absolute()} is read-only, and a run writes there. Run from a folder "
+                "that you can write to, or change this one's permissions."
+            )
 
 
 def _job_folders(plan: Plan) -> Iterator[Path]:

@@ -1,13 +1,10 @@
 """Files that appear whole or not at all."""
 
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from dynsrm.errors import InputError
 
 
 @contextmanager
@@ -22,19 +19,14 @@ def atomic(path: Path | str) -> Iterator[Path]:
     try:
         yield temporary
         temporary.replace(target)
+    except OSError as error:
+        if str(error.filename) == str(temporary) and error.filename2 is None:
+            error.filename = str(target)  # The name that the user knows.
+        raise
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
-        temporary.unlink(missing_ok=True)
-
-
-def require_writable(*folders: Path) -> None:
-    """Refuse the first of the folders that exists and is read-only."""
-    for folder in folders:
-        if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
-            raise InputError(
-                f"{folder.absolute()} is read-only, and a run writes there. Run from a folder "
-                "that you can write to, or change this one's permissions."
-            )
+        with suppress(OSError):  # A read-only file system refuses even where there is no file.
+            temporary.unlink()
 
 
 def write_text(path: Path | str, text: str) -> None:

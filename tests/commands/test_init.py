@@ -109,3 +109,18 @@ def test_what_stops_the_reading_is_said_at_the_top(tmp_path):
     frame = trials()
     frame.loc[7, "level"] = -9999
     assert re.search(r"^# To settle first: .*line 9.*`missing", init(tmp_path, frame)[0], re.M)
+
+
+def test_a_speed_that_falls_evenly_is_no_time(tmp_path):
+    t = np.arange(40) / 10
+    source = init(tmp_path, pd.DataFrame({"h": 10 * t - 4.9 * t**2, "v": 10 - 9.8 * t}))[1]
+    assert (source.time, source.states) == (None, ("h", "v"))
+
+
+@pytest.mark.parametrize("labels", [("pump", "level"), (1, 2)])
+def test_two_signals_in_one_column_are_neither_runs_nor_one_signal(tmp_path, labels):
+    frame = trials(runs=1).drop(columns="run").set_axis(["time", *labels], axis=1)
+    frame = frame.melt("time", var_name="channel", value_name="y")
+    if labels == (1, 2):
+        frame = frame.assign(time=frame["time"] + frame["channel"]).sort_values("time")
+    assert "holds several signals" in init(tmp_path, frame)[0]

@@ -112,10 +112,11 @@ def test_any_config_is_accepted_or_explained(changes):
         assert "experiments.a" in str(error)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
-def test_a_config_is_read_in_the_encodings_of_windows(tmp_path, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_config_that_snakemake_cannot_decode_is_refused(tmp_path, encoding):
     (tmp_path / "c.yaml").write_text("states: [Höhe]  # in °C\n", encoding=encoding)
-    assert read_yaml(tmp_path / "c.yaml") == {"states": ["Höhe"]}
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        read_yaml(tmp_path / "c.yaml")
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,9 @@ def test_rows_that_are_newest_first_are_read_oldest_first(log, load, is_log, for
     data = load(log[::-1], trajectory="run")
     assert is_log(data, 2)
     assert (len(data), data.place(0)) == (3, "log.csv, line 61")
+    if "%d" in form:
+        by_run = log[::-1].sort_values("run", kind="stable")
+        assert is_log(load(by_run, trajectory="run"), 2)
     with pytest.raises(InputError, match="newest row comes first"):
         load(log[::-1], time=None)
 
@@ -141,3 +144,10 @@ def test_midnight_may_be_written_as_the_date_alone(log, load, is_log, start):
 def test_a_missing_input_is_counted_unless_it_is_the_last(log, load):
     log.loc[[8, 59], "pump"] = np.nan
     assert load(log).remarks == ("A missing input cuts the trajectory: 1 row (log.csv, line 10).",)
+
+
+def test_the_date_of_a_run_does_not_make_hours_of_its_minutes(log, load):
+    log = log.assign(time=[f"00:{t % 30:02}" for t in range(60)], run=log.index // 30)
+    log.insert(0, "date", np.repeat(["2024-01-13", "2024-01-14"], 30))
+    with pytest.raises(InputError, match="may be hours and minutes"):
+        load(log, trajectory="run")

@@ -13,7 +13,6 @@ from dynsrm.data.origin import Origin
 from dynsrm.errors import InputError
 from dynsrm.settings import Record, Settings, parse
 from dynsrm.sources.files.file_source import FileSource
-from dynsrm.sources.files.text import encoding_of
 from dynsrm.sources.registry import AnySource, parse_source
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
@@ -167,12 +166,13 @@ def _refuse_pasted_marks(text: str) -> None:
 
 def read_yaml(path: Path) -> Any:
     try:
-        content = path.read_bytes()
-        text = content.decode(encoding_of(content, path))
+        text = path.read_text(encoding="utf-8-sig")
         _refuse_pasted_marks(text)
         return yaml.load(text, _StrictLoader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a config file.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8, which Snakemake needs. Save it as UTF-8.") from None
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
     except Exception as error:  # A tag such as !!bool fails with any kind of exception.

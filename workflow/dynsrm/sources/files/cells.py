@@ -15,7 +15,7 @@ from dynsrm.sources.files.table import Table
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none")
 SWITCHES = dict.fromkeys(("true", "on", "yes"), "1") | dict.fromkeys(("false", "off", "no"), "0")
 NUMBER = re.compile(
-    r"[-+−]?(\d+[.,]?\d*|[.,]\d+|\d+(,\d{3})+\.\d+|\d+(\.\d{3})+,\d+)([eEdD][-+]?\d+)?(\s?%)?"
+    r"[-+−]?(\d+[.,]?\d*|[.,]\d+|\d+(,\d{3})+\.\d+|\d+(\.\d{3})+,\d+)([eEdD][-+]?\d+)?(\s?(%|°[CF]?))?"
 )
 PLACEHOLDERS = (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32767, 32768, 65535)
 HUGE = 1e30
@@ -171,7 +171,7 @@ def may_be_grouped(values: Array) -> bool:
 def decimal_mark(cells: list[str]) -> str | None:
     """The one mark that these numbers show to be decimal. `1,234` and `1.234` show nothing."""
     marked = (cell for cell in cells if ("." in cell or "," in cell) and NUMBER.fullmatch(cell))
-    clear = (cell for cell in marked if not GROUPED.fullmatch(cell.rstrip("% ")))
+    clear = (cell for cell in marked if not GROUPED.fullmatch(cell.rstrip("%°CF ")))
     marks = {"." if cell.rfind(".") > cell.rfind(",") else "," for cell in clear}
     return marks.pop() if len(marks) == 1 else None
 

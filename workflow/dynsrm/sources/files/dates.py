@@ -66,10 +66,19 @@ def date_and_clock(table: Table, index: int) -> tuple[int, int] | None:
             found = pd.Series(table.columns[days]).dropna().unique()
             # A stamp that happens to start at midnight is no date.
             whole = all(DATE.fullmatch(str(day).strip().removesuffix(MIDNIGHT)) for day in found)
-            two_parts = _first(table, clock).count(":") == 1
-            if whole and (len(found) > 1 or days == index or two_parts):
+            if whole and (len(found) > 1 or days == index) and _times_of_day(table, clock):
                 return days, clock
     return None
+
+
+def _times_of_day(table: Table, index: int) -> bool:
+    """Whether clock times cannot be the time since each run began."""
+    first = _first(table, index)
+    leading = {str(cell).strip().partition(":")[0] for cell in pd.unique(table.columns[index])}
+    latest = max(int(hour) for hour in leading if hour.isdecimal())
+    from_zero = first.count(":") == 1 and not int(first.partition(":")[0])
+    fraction = first.count(":") == 1 and re.search("[.,]\\d", first)
+    return latest <= 23 and not fraction and (latest == 23 or not from_zero)
 
 
 def _has_both(time_format: str) -> bool:

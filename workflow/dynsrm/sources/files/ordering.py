@@ -61,6 +61,11 @@ def in_time(
         return order, times
     if (steps < 0).sum() > 2 * (steps > 0).sum():
         order = grouped(table, label_columns, backwards=True)
+        # The runs themselves may be listed oldest first.
+        starts = times[order.rows[np.diff(order.owner, prepend=-1) > 0]]
+        if (np.diff(starts) < 0).all():
+            turned = np.argsort(-order.owner, kind="stable")
+            order = Order(order.rows[turned], order.owner[-1] - order.owner[turned])
         order = replace(order, notes=table.note("Newest first, so read backwards", order.rows))
     order = order.without(np.isnan(times[order.rows]), table, "Left out for want of a time")
     frame = pd.DataFrame(

@@ -10,6 +10,7 @@ import pandas as pd
 from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import matches
 from dynsrm.sources.files import dates, roles
+from dynsrm.sources.files.misreadings import names_signals
 from dynsrm.sources.files.reading import Reading
 from dynsrm.sources.files.table import Table
 from dynsrm.sources.files.thinning import usual_spacing
@@ -72,7 +73,9 @@ def propose(table: Table, reading: Reading) -> Proposal:
     trajectory = given.get("trajectory", roles.trajectory_column(table, time, [*given.values()]))
     labels = table.owner if trajectory is None else pd.factorize(table.columns[trajectory])[0]
     runs = np.append(0, np.cumsum((np.diff(labels) != 0) | (np.diff(table.owner) != 0)))
-    group = given.get("group", roles.group_column(table, runs, [time, trajectory]))
+    interleaved = 2 * runs[-1] > len(table)
+    guess = None if interleaved else roles.group_column(table, runs, [time, trajectory])
+    group = given.get("group", guess)
     proposal = Proposal(time, trajectory)
     # Where the runs are numbered afresh for each group, only the group tells them apart.
     recur = runs[-1] >= len(pd.unique(table.owner * len(table) + labels))
@@ -100,7 +103,9 @@ def _no_signal(
         return "is read together with `time`"
     if index in clocks or (len(table) > 2 and (np.diff(values) == 1).all()):
         return "keeps time, or counts the rows"
-    if index in table.named_like(f"{roles.TRAJECTORY}|{roles.GROUP}"):
+    if index in table.named_like(f"{roles.TRAJECTORY}|{roles.GROUP}") or names_signals(
+        table, index
+    ):
         return "holds labels, by its name"
     if not known.any():
         return (

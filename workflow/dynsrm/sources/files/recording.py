@@ -34,9 +34,9 @@ def recording(table: Table, reading: Reading) -> Recording:
     found, names = _columns(table, reading)
     measured = found["states"] + found["inputs"]
     columns = [_signal(table, index, reading) for index in measured]
-    misreadings.refuse_long_format(table, measured, list(names))
     # Runs are often numbered afresh for each subject, so the two labels together name a run.
     labelled = [index for key in ("group", "trajectory") for index in found.get(key, ())]
+    misreadings.refuse_long_format(table, measured, labelled, list(names))
     if "time" in found:
         order, gaps, period, time_unit = _timed(table, reading, found["time"][0], labelled, columns)
     else:

@@ -10,6 +10,7 @@ from dynsrm.data.signals import seconds_in
 from dynsrm.errors import InputError
 from dynsrm.sources.files import cells, dates
 from dynsrm.sources.files.clock import COUNTDOWN, LONGEST, SHORTEST, named_as_time, time_unit_of
+from dynsrm.sources.files.misreadings import names_signals
 from dynsrm.sources.files.table import Table
 
 NUMBERED = r"([ _.-]?(id|no\.?|nr\.?|number|name|#))?"
@@ -65,6 +66,9 @@ def clocks(table: Table, counters: bool = True) -> list[int]:
         # A state may ramp too, so without a name only stamps in whole ticks or seconds may jitter.
         jitters = bool(unit) or (column.dtype.kind in "iu" and index == 0 and (onward > 0).all())
         even = np.abs(onward - 1) <= (LONGEST - 1 if jitters else 0.01)
+        # A speed may fall evenly through 0. Read as a time, it would reverse the rows.
+        if not declared and not unit and np.median(np.diff(values := values_of(table, index))) < 0:
+            even &= np.nanmin(values) >= 0
         counts = not declared and not unit and np.median(steps) == 1
         if declared or (len(onward) > 2 and even.mean() >= 0.8 and (counters or not counts)):
             evenness = float(np.mean(np.abs(ratios - 1) <= 1 - SHORTEST))
@@ -92,7 +96,7 @@ def trajectory_column(table: Table, time: int | None, used: Sequence[int] = ()) 
         breaks = restarts | (steps > LONGEST * np.median(steps[steps > 0]))
     ranks = {}
     for index in sorted(set(range(len(table.columns))) - {time, *used}):
-        if index not in named and not _may_label(table, index):
+        if index not in named and (not _may_label(table, index) or names_signals(table, index)):
             continue
         codes, labels = pd.factorize(table.columns[index])
         changes = (np.diff(codes) != 0) & inside

@@ -15,23 +15,18 @@ SAMPLE_BYTES = 200_000
 LONGEST_LINE = 100_000
 
 
-def encoding_of(content: bytes, path: Path) -> str:
-    import chardet
-
-    if encoding := chardet.detect(content, include_encodings=ENCODINGS)["encoding"]:
-        return encoding
-    raise InputError(
-        f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Give it the ending of its format, "
-        "or save it as UTF-8."
-    )
-
-
 def first_lines(path: Path, count: int) -> tuple[list[str], str]:
     """Up to `count` lines, each cut at `LONGEST_LINE` characters, and the file's encoding."""
+    import chardet
     from fsspec.implementations.local import LocalFileSystem
 
     with LocalFileSystem().open(str(path.absolute()), compression="infer") as file:
-        encoding = encoding_of(file.read(SAMPLE_BYTES), path)
+        encoding = chardet.detect(file.read(SAMPLE_BYTES), include_encodings=ENCODINGS)["encoding"]
+        if not encoding:
+            raise InputError(
+                f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Give it the ending of its "
+                "format, or save it as UTF-8."
+            )
         file.seek(MOST_BYTES)
         if file.read(1):
             raise InputError(f"{path} unpacks to over {MOST_BYTES / 2**30:g} GB. Thin it.")

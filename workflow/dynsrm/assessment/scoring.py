@@ -1,15 +1,19 @@
 """A model's errors on the test data."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from dynsrm.assessment import baselines
 from dynsrm.config.study import Study
 from dynsrm.data.samples import Samples
+from dynsrm.data.segments import evenly
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.predictions import one_step
 from dynsrm.learn.learning import Learned
 from dynsrm.losses import Loss
-from dynsrm.model.free_runs import run_freely, run_from_starts
+from dynsrm.model.free_runs import FreeRuns, run_freely
 from dynsrm.model.model import Model
 from dynsrm.settings import Record
 
@@ -27,12 +31,36 @@ class Score(Record):
     rollout_rmse: list[float] = []
 
 
-def score_model(model: Model | None, test: Trajectories, loss: Loss) -> Score:
+@dataclass(frozen=True)
+class CommonRows:
+    """The test data, less the rows of each piece that any of the compared models needs to start."""
+
+    test: Trajectories
+    history: int
+    warmup: int
+
+    @classmethod
+    def of(cls, test: Trajectories, models: Sequence[Model]) -> "CommonRows":
+        """A model that outlasts all the test data has no score, and costs the others no rows."""
+        oldest = test.age.max(initial=0)
+        needs = ([model.history for model in models], [model.warmup for model in models])
+        return cls(test, *(max((n for n in need if n <= oldest), default=1) for need in needs))
+
+    def free_runs(self, model: Model, every: int | None = None) -> FreeRuns:
+        """Over each whole piece, or else over stretches of `every` steps."""
+        steps = every or len(self.test.states)
+        past = self.test.age - self.warmup
+        firsts = np.flatnonzero((past >= 0) & (past % steps == 0) & (model.warmup <= self.warmup))
+        return run_freely(model, self.test, evenly(firsts, MOST_RUNS) if every else firsts, steps)
+
+
+def score_model(model: Model | None, common: CommonRows, loss: Loss) -> Score:
     """The mean one-step loss, and the error of a free run over each whole piece after warm-up."""
-    samples = Samples(test, model.lags) if model else None
+    test = common.test
+    samples = Samples(test, model.lags, test.age >= common.history) if model else None
     if model is None or samples is None or not len(samples.rows):
         return Score()
-    runs = run_from_starts(model, test)
+    runs = common.free_runs(model)
     with np.errstate(over="ignore", invalid="ignore"):
         errors = one_step(model.dynamics, test, samples.rows) - samples.targets
         squares = np.mean(runs.errors**2, axis=0) if len(runs.errors) else np.empty(0)
@@ -59,7 +87,8 @@ class Scores(Record):
 def score_classes(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study
 ) -> Scores:
-    classes = [score_model(model, test, study.loss) for model in learned.models]
+    common = CommonRows.of(test, [model for model in learned.models if model])
+    classes = [score_model(model, common, study.loss) for model in learned.models]
     if classes[learned.ranking.winner].test_risk is None:
         return Scores(classes=classes, baselines={}, by_step={})
     selected = learned.model
@@ -70,18 +99,15 @@ def score_classes(
     models = {name: model for name, model in simple.items() if model}
     return Scores(
         classes=classes,
-        baselines={name: score_model(model, test, study.loss) for name, model in models.items()},
+        baselines={name: score_model(model, common, study.loss) for name, model in models.items()},
         by_step={
-            n: _by_step(m, test, learned.horizon)
+            n: _by_step(m, common, learned.horizon)
             for n, m in {"selected": selected, **models}.items()
         },
     )
 
 
-def _by_step(model: Model, test: Trajectories, horizon: int) -> list[float]:
-    past = test.age - model.warmup
-    firsts = np.flatnonzero((past >= 0) & (past % horizon == 0))
-    firsts = firsts[:: 1 + len(firsts) // MOST_RUNS]
-    runs = run_freely(model, test, firsts, horizon)
+def _by_step(model: Model, common: CommonRows, horizon: int) -> list[float]:
+    runs = common.free_runs(model, every=horizon)
     with np.errstate(over="ignore"):
         return np.sqrt(runs.by_lead((runs.errors**2).mean(axis=1))).tolist()

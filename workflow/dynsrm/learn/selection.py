@@ -6,10 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from dynsrm.config.study import Study
+from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 from dynsrm.learn.penalties import Complexity
-from dynsrm.learn.training import Candidate
+from dynsrm.learn.training import Candidate, Outcome
+from dynsrm.model.model import Model
+from dynsrm.model.validation import ranking_errors, validation_rows, validation_runs
 from dynsrm.settings import Record
 
 
@@ -40,10 +43,13 @@ class Ranking(Record):
 
 def rank_classes(candidates: Sequence[Candidate], train: Trajectories, study: Study) -> Ranking:
     """Rank by `srm_error`, or by `validation_error` with the classes that diverged last."""
-    validations = [c.outcome.validation for c in candidates if c.outcome.validation]
-    # A long history shortens the free runs of short trajectories: compare the steps that all have.
-    steps = min((len(validation.errors) for validation in validations), default=0)
-    standings = [standing(c, train, study, len(candidates), steps) for c in candidates]
+    errors = _validation_errors(candidates, train, study)
+    standings = [
+        standing(candidate, train, study, len(candidates)).model_copy(
+            update={"validation_error": error}
+        )
+        for candidate, error in zip(candidates, errors, strict=True)
+    ]
 
     def rank(index: int) -> tuple[bool, bool, float, float]:
         row = standings[index]
@@ -62,9 +68,26 @@ def rank_classes(candidates: Sequence[Candidate], train: Trajectories, study: St
     return Ranking(standings=standings, order=order)
 
 
-def standing(
-    candidate: Candidate, train: Trajectories, study: Study, classes: int, steps: int | None = None
-) -> Standing:
+def _validation_errors(
+    candidates: Sequence[Candidate], train: Trajectories, study: Study
+) -> list[float | None]:
+    """All on the same rows: those after the longest warm-up. A class's own job cannot know it."""
+    skipped = max((c.model.warmup for c in candidates if c.model), default=0)
+    held, scaling = validation_rows(train, study.seed), Scaling.of(train)
+    oldest_skipped = train.age[held & (train.age < skipped)].max(initial=-1)
+
+    def error(model: Model | None, outcome: Outcome) -> float | None:
+        if model is None or outcome.validation is None:
+            return None
+        if model.warmup > oldest_skipped:
+            return float(np.mean(outcome.validation.errors))
+        runs = validation_runs(model, train, held, outcome.horizon, skipped)
+        return float(np.mean(ranking_errors(runs, scaling, study.loss)))
+
+    return [error(candidate.model, candidate.outcome) for candidate in candidates]
+
+
+def standing(candidate: Candidate, train: Trajectories, study: Study, classes: int) -> Standing:
     outcome, validation = candidate.outcome, candidate.outcome.validation
     if candidate.model is None or outcome.train_error is None:
         return Standing(label=outcome.task.model_class.label, status=outcome.status)
@@ -78,6 +101,5 @@ def standing(
         learned_norm=complexity.ball.norm if complexity else None,
         penalty=penalty,
         srm_error=None if penalty is None else outcome.train_error + penalty,
-        validation_error=float(np.mean(validation.errors[:steps])) if validation else None,
         diverged=bool(validation and validation.diverged),
     )

@@ -43,31 +43,38 @@ def validation_rows(train: Trajectories, seed: int) -> Array:
     return set_aside(train, VALIDATION_SHARE, random_stream(seed, "validation"))
 
 
-def validate(
-    model: Model, train: Trajectories, held: Array, loss: Loss, horizon: int
-) -> Validation:
-    """Score `model` on the `held` rows. Rows before them may start a run, but are never scored."""
-    known, samples = model.warmup, Samples(train, model.lags, held)
-    firsts = samples.rows[train.age[samples.rows] >= known]
+def validation_runs(
+    model: Model, train: Trajectories, held: Array, horizon: int, skipped: int
+) -> FreeRuns:
+    """Free runs on the `held` rows, without the first `skipped` rows of any piece of the data."""
+    firsts = Samples(train, model.lags, held & (train.age >= skipped)).rows
     if not len(firsts):
         raise FitError(
-            f"no validation trajectory is longer than the {known} rows that start a free run. "
+            f"no validation trajectory is longer than the {skipped} rows that start a free run. "
             "Lower `history` or `warmup`, or give more data."
         )
     # Runs begin where each held stretch does, and at every stride after that.
     opens = np.diff(firsts, prepend=-2) > 1
     offsets = firsts - np.maximum.accumulate(np.where(opens, firsts, 0))
     stride = min(horizon, 1 + len(firsts) * horizon // STEPS_BUDGET)
-    runs = run_freely(model, train, firsts[offsets % stride == 0], horizon)
+    return run_freely(model, train, firsts[offsets % stride == 0], horizon)
+
+
+def validate(
+    model: Model, train: Trajectories, held: Array, loss: Loss, horizon: int
+) -> Validation:
+    """Score `model` on the `held` rows. Rows before them may start a run, but are never scored."""
+    samples = Samples(train, model.lags, held)
+    runs = validation_runs(model, train, held, horizon, model.warmup)
     diverged = runs.diverged(model.region.sizes) or (
-        offsets.max() >= horizon > 1 and _diverges(model, train, held)
+        runs.lead.max() + 1 == horizon > 1 and _diverges(model, train, held)
     )
 
     losses = step_losses(model.dynamics, samples, loss)
     means = samples.per_trajectory(losses)
     with np.errstate(over="ignore", invalid="ignore"):
         return Validation(
-            errors=_ranking_errors(runs, Scaling.of(train), loss).tolist(),
+            errors=ranking_errors(runs, Scaling.of(train), loss).tolist(),
             widths=np.sqrt(runs.by_lead(runs.errors**2)).tolist(),
             diverged=diverged,
             trajectory_cap=2 * np.quantile(means, 0.95, method="higher"),
@@ -83,7 +90,8 @@ def _diverges(model: Model, train: Trajectories, held: Array) -> bool:
     return run_freely(model, train, firsts, LONGEST_STRETCH).diverged(model.region.sizes)
 
 
-def _ranking_errors(runs: FreeRuns, scaling: Scaling, loss: Loss) -> Array:
+@np.errstate(over="ignore", invalid="ignore")
+def ranking_errors(runs: FreeRuns, scaling: Scaling, loss: Loss) -> Array:
     """Each state's error counts relative to its spread; a common factor restores the units."""
     n = runs.errors.shape[1]
     losses = loss(runs.errors * (scaling.typical(n) / scaling.spread[:n]))

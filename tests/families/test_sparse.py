@@ -3,6 +3,7 @@ import pytest
 
 import dynsrm
 from dynsrm.api import identify_source
+from dynsrm.solvers.forward_selection import select_columns
 from dynsrm.sources.systems import SYSTEMS
 
 FIELD = {"family": "sparse", "form": "field"}
@@ -75,3 +76,33 @@ def test_single_precision_adds_no_terms():
         states.astype(np.float32), classes={"family": "sparse", "degree": 7}
     ).model
     assert model.equations() == ["x0[t] = 1 + x1[t-1] - 1.4*x0[t-1]^2", "x1[t] = 0.3*x0[t-1]"]
+
+
+def test_an_angle_that_turns_many_times_keeps_its_sine():
+    states = np.zeros(2000)
+    for t in range(1999):
+        states[t + 1] = states[t] + 0.1 + 0.05 * np.sin(states[t])
+    model = dynsrm.identify(states, classes={"family": "sparse", "trigonometric": True}).model
+    assert model.equations() == ["x0[t] = 0.1 + x0[t-1] + 0.05*sin(x0[t-1])"]
+
+
+@pytest.mark.parametrize("sensor", [0, 0.02])
+@pytest.mark.parametrize("settings", [{}, {"free_run_steps": 40, "history": 8}])
+def test_process_noise_does_not_cancel_or_weaken_a_fields_drift(settings, sensor):
+    rng, states, dt = np.random.default_rng(0), np.ones(10_000), 0.02
+    for t in range(9999):
+        states[t + 1] = states[t] + (states[t] - states[t] ** 3) * dt + 0.5 * dt**0.5 * rng.normal()
+    powers, points = np.array([1, 3]), np.linspace(-1.3, 1.3, 9)[:, None]
+    expected = points**powers @ np.linalg.lstsq(states[:-1, None] ** powers, np.diff(states))[0]
+    states += sensor * rng.normal(size=10_000)
+    model = dynsrm.identify(states, classes=FIELD | settings, test_share=0).model
+    assert (model.step(points) - points)[:, 0] / dt == pytest.approx(expected / dt, abs=0.12)
+
+
+def test_a_cap_on_the_terms_keeps_the_answer_that_meets_it():
+    """The third column is the best first pick, and no part of the answer."""
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(100, 3))
+    target = columns[:, 0] + columns[:, 1] + 0.01 * rng.normal(size=100)
+    columns[:, 2] = columns[:, 0] + columns[:, 1] + 0.3 * columns[:, 2]
+    assert select_columns(columns, target, 100, "bic", most=2, exact=1e-7) == [0, 1]

@@ -59,7 +59,9 @@ def select_columns(
             count * math.log(max(squares, floor)) + cost * size + 2 * size**2 / max(count - size, 1)
         )
 
-    path, squares = _forward(columns, target, min(most, max(count // 2, 1)), floor, score)
+    path, squares = _forward(
+        columns, target, min(most + PATIENCE, max(count // 2, 1)), floor, score
+    )
     if held is not None:
         errors = [
             np.sum(
@@ -72,13 +74,14 @@ def select_columns(
     else:
         path = path[: int(np.argmin([score(value, size) for size, value in enumerate(squares)]))]
 
-    # An early pick may only have stood in for later ones.
+    # An early pick may only have stood in for later ones, so `most` too applies on the way back.
     while path:
         basis, triangle = np.linalg.qr(columns[:, path])
         inverse, fitted = np.linalg.inv(triangle), basis.T @ target
         rest = float(np.sum((target - basis @ fitted) ** 2))
         rises = (inverse @ fitted) ** 2 / (inverse**2).sum(axis=1)
-        if score(rest + rises.min(), len(path) - 1) >= score(rest, len(path)):
+        pays = score(rest + rises.min(), len(path) - 1) >= score(rest, len(path))
+        if pays and len(path) <= most:
             break
         del path[int(rises.argmin())]
     return sorted(path)

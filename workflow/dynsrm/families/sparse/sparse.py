@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import load_interpreter, prefer_compiled
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring
@@ -23,9 +24,9 @@ from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.sparse import term_search
 from dynsrm.families.sparse.equation_text import right_side
 from dynsrm.families.sparse.expansion import Expansion
+from dynsrm.families.sparse.noise import measurement_shares
 from dynsrm.families.sparse.refinement import refine_on_free_runs
 from dynsrm.families.sparse.term_library import (
-    ANGLES,
     MOST_CANDIDATES,
     candidate_terms,
     count_monomials,
@@ -38,6 +39,13 @@ from dynsrm.solvers.solution import Solution
 MOST_TERMS = 150
 # Selection costs samples × candidates², so it sees at most this many samples.
 MAP_SAMPLES, FIELD_SAMPLES = 30_000, 4000
+# In radians: the least spread of an angle, and the most that it turns in a field's step.
+SMALLEST_ANGLE, LARGEST_TURN = 0.02, 2 * np.pi
+
+
+def _subsample(samples: Samples, most: int) -> tuple[Array, Array]:
+    data, rows = samples.data, evenly(samples.rows, most)
+    return samples.lags.features(data.states, data.inputs, rows), data.states[rows]
 
 
 class Sparse(ModelClass):
@@ -105,16 +113,22 @@ class Sparse(ModelClass):
         centre, spread = (
             samples.lags.spread_out(v, n) for v in (problem.scaling.centre, problem.scaling.spread)
         )
-        rows = evenly(samples.rows, FIELD_SAMPLES if self.form == "field" else MAP_SAMPLES)
-        features, targets = samples.lags.features(data.states, data.inputs, rows), data.states[rows]
-        sizes = features.std(axis=0) * spread
-        angles = [i for i in range(n) if self.trigonometric and ANGLES[0] < sizes[i] < ANGLES[1]]
-        atoms, terms = candidate_terms(self.degree, centre, spread, angles)
+        atoms, terms = candidate_terms(self.degree, centre, spread, self._angles(samples, spread))
         candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))))
         search = term_search.Search(candidates, self.criterion, self.terms or MOST_TERMS)
-        solve = term_search.solve_field if self.form == "field" else term_search.solve_map
-        solution = solve(search, features, targets)
-        if self.free_run_steps:
+        diffuses = False
+        if self.form == "map":
+            solution = term_search.solve_map(search, *_subsample(samples, MAP_SAMPLES))
+        else:
+            solution = term_search.solve_field(search, *_subsample(samples, FIELD_SAMPLES))
+            shares = measurement_shares(solution, samples)
+            if shares.min() < 1:
+                solution = term_search.solve_field(
+                    search, *_subsample(samples, MAP_SAMPLES), shares
+                )
+            diffuses = shares.mean() < 0.5
+        # Free runs of a diffusion follow the mean of many paths, whose drift is weaker than each's.
+        if self.free_run_steps and not diffuses:
             segments = lengthening_segments(samples, self.free_run_steps, solution.value.size)
             solution = refine_on_free_runs(solution.value, samples.lags, segments, self.criterion)
         found = solution.value
@@ -126,6 +140,15 @@ class Sparse(ModelClass):
                 "substeps": np.array([found.substeps]),
             }
         )
+
+    def _angles(self, samples: Samples, spread: Array) -> list[int]:
+        """The states whose sines can be told from their powers, and that a field can follow."""
+        features, targets = _subsample(samples, FIELD_SAMPLES)
+        n = samples.outputs
+        steps = np.median(np.abs(targets - features[:, :n]), axis=0) * spread[:n]
+        usable = features[:, :n].std(axis=0) * spread[:n] > SMALLEST_ANGLE
+        usable &= (steps < LARGEST_TURN) | (self.form == "map")
+        return np.flatnonzero(usable & self.trigonometric).tolist()
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Lagged:
         terms, substeps = parameters["terms"].astype(int), int(parameters["substeps"][0])

@@ -10,8 +10,6 @@ from dynsrm.compute.arrays import Array
 from dynsrm.errors import FitError
 
 MOST_CANDIDATES = 3000
-# Only a signal of about this size can be an angle in radians.
-ANGLES = (0.02, 20)
 
 
 def count_monomials(variables: int, degree: int) -> int:

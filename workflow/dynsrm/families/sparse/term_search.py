@@ -78,10 +78,12 @@ def solve_map(search: Search, features: Array, targets: Array) -> Solution[Expan
     return Solution(found, _error(found, features, targets), "converged", 1)
 
 
-def solve_field(search: Search, features: Array, targets: Array) -> Solution[Expansion]:
+def solve_field(
+    search: Search, features: Array, targets: Array, bend: Array | float = 1.0
+) -> Solution[Expansion]:
     """Select a field's terms. If they explain the data exactly, settle their last digits."""
     steps = _single_steps(features, targets)
-    found = _select_field(search, steps, features, targets)
+    found = _select_field(search, steps, features, targets, bend)
     if found.objective > EXPLAINED or found.value.size > FEW_TERMS:
         return found
 
@@ -126,12 +128,15 @@ def _single_steps(features: Array, targets: Array) -> Segments:
 
 
 def _select_field(
-    search: Search, steps: Segments, features: Array, targets: Array
+    search: Search, steps: Segments, features: Array, targets: Array, bend: Array | float
 ) -> Solution[Expansion]:
     """A step's increment is the field's integral along the path between its two samples.
 
     So regress the increments on the terms' integrals, first along straight lines and then along
     the paths of the field found last, bent to end at the next sample.
+
+    A path that ends at the sample contains that step's process noise, which would cancel the drift.
+    So it is bent only by the share `bend` of the residual that is the sensors' noise.
     """
     n = targets.shape[1]
     field = replace(
@@ -142,7 +147,7 @@ def _select_field(
         weights = np.convolve(np.tile([1, 0, 0, 0], field.substeps)[:-3], BOOLE) / field.substeps
 
         def integrals(rows: slice, field: Expansion = field, weights: Array = weights) -> Array:
-            path = _path(field, features[rows], targets[rows], len(weights) - 1)
+            path = _path(field, features[rows], targets[rows], len(weights) - 1, bend)
             return np.asarray(
                 sum(w * search.candidates.values(x) for w, x in zip(weights, path, strict=True))
             )
@@ -163,7 +168,9 @@ def _select_field(
     return replace(best, status="step limit")
 
 
-def _path(field: Expansion, features: Array, targets: Array, nodes: int) -> Array:
+def _path(
+    field: Expansion, features: Array, targets: Array, nodes: int, bend: Array | float
+) -> Array:
     n = targets.shape[1]
     fine = replace(field, coefficients=field.coefficients / nodes, substeps=1)
     path = np.tile(features, (nodes + 1, 1, 1))
@@ -171,7 +178,9 @@ def _path(field: Expansion, features: Array, targets: Array, nodes: int) -> Arra
         path[node + 1, :, :n] = fine.predictions(path[node])
     lost = ~(np.abs(path[-1]) < 1e6).all(axis=1)
     path[:, lost] = features[lost]
-    path[..., :n] += np.linspace(0, 1, nodes + 1)[:, None, None] * (targets - path[-1, :, :n])
+    path[..., :n] += (
+        np.linspace(0, 1, nodes + 1)[:, None, None] * bend * (targets - path[-1, :, :n])
+    )
     return path
 
 

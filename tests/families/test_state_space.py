@@ -78,3 +78,14 @@ def test_an_integrator_runs_the_same_from_any_position():
     far = 5 * np.ptp(states)
     moved = model.simulate(states[:50] + far, inputs) - far
     assert np.abs(moved - states).max() < 0.03 * np.ptp(states)
+
+
+@pytest.mark.parametrize("decimals", [15, 2])
+def test_rest_is_not_a_sensors_limit(decimals):
+    inputs = np.random.default_rng(0).uniform(0, 1, (20, 120, 1)) * (np.arange(120) < 60)[:, None]
+    states = lfilter([0, 0, 0.1], np.poly([0.8, 0.5]), inputs, axis=1).round(decimals)
+    classes = {"family": "state_space", "order": 2, "width": 0, "restarts": 1}
+    model = dynsrm.identify(states, inputs, classes=classes).model
+    assert model.simulate(states[0, :4] * 0, np.full((80, 1), -0.5))[-1] == pytest.approx(
+        -0.5, 0.05
+    )

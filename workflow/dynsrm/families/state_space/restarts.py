@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.anchors import resolution
 from dynsrm.data.segments import Segments
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.errors import FitError
@@ -14,7 +15,7 @@ from dynsrm.families.state_space.network_training import train
 from dynsrm.families.state_space.subspace import solve_subspace
 from dynsrm.solvers.solution import Solution
 
-# A sensor saturates if this share of its readings equals the largest, or the smallest.
+# A sensor saturates if this share of its readings ran into the largest, or the smallest.
 SATURATED = 0.01
 LINEAR_STEPS, TRIAL_STEPS, UNOBSERVED_STEPS = 40, 20, 10
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
@@ -160,7 +161,17 @@ def _starts(
 
 
 def find_sensors(data: Trajectories, feedthrough: bool) -> Sensors:
+    """A signal runs into a limit. One that starts at an extreme, or creeps there, is at rest."""
     limits = np.array([np.nanmin(data.states, axis=0), np.nanmax(data.states, axis=0)])
-    counts = (data.states == limits[:, None]).sum(axis=1)
+    rows, steps = (
+        np.arange(len(data.states))[:, None],
+        np.abs(np.diff(data.states, axis=0, prepend=0)),
+    )
+    abrupt = (steps > 1.5 * resolution(data.states)) & (data.age > 0)[:, None]
+    # The row on which each reading first took its value.
+    arrivals = np.maximum.accumulate(rows * ((steps > 0) | (data.age == 0)[:, None]))
+    counts = ((data.states == limits[:, None]) & np.take_along_axis(abrupt, arrivals, 0)).sum(
+        axis=1
+    )
     saturated = counts > max(SATURATED * len(data.states), 3)
     return Sensors(np.where(saturated, limits, [[-np.inf], [np.inf]]), feedthrough)

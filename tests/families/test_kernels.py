@@ -35,3 +35,12 @@ def test_fewer_centres_stay_in_the_ball_and_cost_little(swings):
     summary = dynsrm.identify(swings, classes=classes, select="srm").summary
     assert (summary["learned_norm"] <= 6).all()
     assert summary["test_risk"][1] < 1.2 * summary["test_risk"][0]
+
+
+def test_a_kernel_on_its_rows_says_so_and_synthetic_centres_cost_little(swings):
+    on_rows, synthetic = (
+        dynsrm.identify(swings, classes={"family": "gaussian_kernel", "synthetic_centres": choice})
+        for choice in (False, True)
+    )
+    assert "holds training rows" in repr(on_rows)
+    assert synthetic.summary["test_risk"][0] < 1.1 * on_rows.summary["test_risk"][0]

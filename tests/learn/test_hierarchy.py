@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
+from scipy.spatial.distance import cdist
 
 import dynsrm
 from dynsrm.config.study import Study
@@ -36,3 +38,33 @@ def test_units_offsets_and_idle_columns_do_no_harm():
     odd = dynsrm.identify(odd_states, odd_inputs, effort="quick")
     risks = [result.summary.query("selected")["test_risk"].item() for result in (plain, odd)]
     assert risks[1] / 1e3 < 1.3 * risks[0] < 0.6 * plain.summary["test_risk"][0]
+
+
+def test_on_a_long_recording_the_default_comes_close_to_the_true_system():
+    """A saturation between two filters, with only the second measured, through noise."""
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(2, 7500))
+    truth = lfilter([0, 0.3], [1, -0.7], np.tanh(lfilter([0, 0.8], [1, -0.6], inputs)))
+    measured = truth + 0.02 * rng.normal(size=truth.shape)
+    model = dynsrm.identify(measured[0], inputs[0], test_share=0).model
+    error = (model.simulate(measured[1, :50], inputs[1]) - truth[1])[50:]
+    linear = np.column_stack([np.roll(inputs[1], lag) for lag in range(40)])[50:]
+    best_linear = np.sqrt(np.linalg.lstsq(linear, truth[1, 50:])[1][0] / len(linear))
+    assert np.sqrt(np.mean(error**2)) < 0.01 < best_linear / 5
+
+
+@pytest.mark.parametrize("select", ["validation", "srm"])
+def test_no_default_class_stores_a_training_row(swings, select):
+    result = dynsrm.identify(swings[:40], select=select, effort="quick", test_share=0)
+    centres = [
+        (model, values @ np.linalg.inv(model.parameters.get(f"metric{name[7:]}", np.eye(4))))
+        for model in filter(None, result.learned.models)
+        for name, values in model.parameters.items()
+        if name.startswith("centres") and values.shape[1] == 4
+    ]
+    assert centres
+    for model, points in centres:
+        rows = (swings[:40] - model.scaling.centre) / model.scaling.spread
+        rows = np.hstack([rows, (rows[:, 1:] + rows[:, :-1]) / 2]).reshape(-1, 4)
+        assert cdist(points, rows).min() > 2e-3
+    assert "holds training rows" not in repr(result)

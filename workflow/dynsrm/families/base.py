@@ -95,9 +95,8 @@ class ModelClass(Settings):
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         """By default, that of an iterative linear regression."""
-        return Cost(
-            samples * features * (features + 500 * states), 2 * samples * (features + 6 * states)
-        )
+        operations = (samples * (features + 500 * states) + 5 * features**2) * features
+        return Cost(operations, 2 * samples * (features + 6 * states) + 5 * features**2)
 
     def import_solver(self, samples: Samples) -> None:
         """Load the libraries that only `fit` needs, so that its time is the solver's alone."""
@@ -121,6 +120,11 @@ class ModelClass(Settings):
     def ball(self, parameters: Parameters) -> Ball | None:
         """The ball around a fitted model that has a Rademacher penalty, if there is one."""
         return None
+
+    @property
+    def stores_rows(self) -> bool:
+        """Whether training rows are among the fitted parameters."""
+        return False
 
     @property
     def cap(self) -> float | None:

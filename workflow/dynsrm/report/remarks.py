@@ -60,6 +60,11 @@ def cautions(result: Findings) -> Iterator[str]:
         yield "The winner's refit failed or did much worse, so its first fit is kept."
     if learned.final.outcome.status == "step limit":
         yield "The winner's solver ran out of steps. The claims hold regardless."
+    if result.model.model_class.stores_rows:
+        yield (
+            "model.nc holds training rows, as its kernels' centres: handing it on hands them on. "
+            "`synthetic_centres: true` avoids that."
+        )
     yield from dict.fromkeys(result.train.remarks + result.test.remarks)
     if cuts := result.train.cuts + result.test.cuts:
         yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."

@@ -12,6 +12,8 @@ Kernel = Callable[[Array, Array], Array]
 
 # A point whose distance² from the centres' span is below this share of κ(x, x) adds only noise.
 PIVOT_FLOOR = 1e-13
+# A synthetic point moves by this share of the way to so many neighbours, and of the data's spread.
+MIXING, NEIGHBOURS, LEAST_MOVE = 0.25, 8, 0.02
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,35 @@ class KernelBasis:
         return solve_triangular(self.factor, coefficients, lower=True, trans="T")
 
 
-def kernel_basis(
-    kernel: Kernel, points: Array, candidates: Array, most: int, floor: float = PIVOT_FLOOR
-) -> KernelBasis:
-    """Take up to `most` centres from `points[candidates]`, each the farthest from the others' span.
+def synthetic_points(points: Array, most: int, rng: np.random.Generator) -> Array:
+    """Up to `most` random points that are spread as the first `points` are, and are none of them.
 
-    When all points are candidates and `most` does not bind, this is the whole span of the data, in
-    which the optimum lies. Otherwise it is a Nyström subspace of it, with the same norm. No point
-    is taken whose distance² from that span is below the share `floor` of κ(x, x).
+    Each mixes a point with its nearest neighbours, so it stays near the surface that they lie on.
     """
-    pool = points[candidates]
+    # With only as many centres as points, a close fit would have no freedom left to be smooth.
+    count = min(2 * len(points), most)
+    pool = np.unique(points[:count], axis=0)
+    pool = pool - (origin := pool.mean(axis=0))
+    distances = (pool * pool).sum(axis=1) - 2 * pool @ pool.T
+    nearest = min(NEIGHBOURS + 1, len(pool))
+    own = np.arange(count) % len(pool)
+    neighbours = np.argpartition(distances, nearest - 1, axis=1)[own, :nearest]
+    weights = MIXING / np.sqrt(nearest) * rng.standard_normal(neighbours.shape)
+    moves = np.einsum("ik,ikj->ij", weights, pool[neighbours] - pool[own, None])
+    # Where readings crowd together, as at rest, mixing alone would hardly move them.
+    moves += LEAST_MOVE * pool.std(axis=0) * rng.standard_normal(moves.shape)
+    return origin + pool[own] + moves
+
+
+def kernel_basis(
+    kernel: Kernel, points: Array, pool: Array, most: int, floor: float = PIVOT_FLOOR
+) -> KernelBasis:
+    """Take up to `most` centres from `pool`, each the farthest from the others' span.
+
+    When the pool is all the points and `most` does not bind, this is the whole span of the data, in
+    which the optimum lies. Otherwise it is a Nyström subspace, with the same norm. No centre is
+    taken whose distance² from that span is below the share `floor` of κ(x, x).
+    """
     gram = kernel(pool, pool)
     lengths = np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
     gram /= lengths
@@ -47,8 +68,8 @@ def kernel_basis(
     centres, factor = pool[order[:rank]], lower[:rank]
 
     values = np.empty((len(points), rank))
-    if len(pool) == len(points):
-        values[candidates[order]] = lower
+    if np.array_equal(pool, points):
+        values[order] = lower
     else:
         for rows in blocks(len(points), rank, cells=2**19):
             columns = kernel(points[rows], centres).T

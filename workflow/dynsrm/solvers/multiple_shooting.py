@@ -25,6 +25,7 @@ TOLERANCE, PATIENCE = 0.01, 2
 # The sensitivities of all segments are held at once: this many numbers at most.
 MOST_VALUES = 20_000_000
 MOST_ROWS = 20_000
+MOST_PARAMETERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ def lengthening_segments(samples: Samples, steps: int, parameters: int) -> list[
     steps = min(steps, samples.data.typical_length - history - feedthrough)
     if steps < 2:
         raise FitError("the trajectories are too short to train on free runs.")
+    if parameters > MOST_PARAMETERS:
+        raise FitError(
+            f"it has {parameters:,} parameters, and free runs can refine {MOST_PARAMETERS:,}. "
+            "Lower `history`, or remove `free_run_steps`."
+        )
     rows = min(MOST_ROWS, MOST_VALUES // (samples.outputs * (parameters + samples.outputs)))
     short = max(steps // 5, 2 * history + 2)
     return [

@@ -100,7 +100,10 @@ class AdaptiveKernel(ModelClass):
         samples, n = problem.samples, problem.samples.outputs
         points, increments = self._pairs(samples, problem.rng)
         points[:, :n] += self.midpoint * increments / 2
-        fits = [solve_increment(points, column, self.search_samples) for column in increments.T]
+        fits = [
+            solve_increment(points, column, self.search_samples, problem.rng)
+            for column in increments.T
+        ]
         objective, steps = sum(fit.objective for fit in fits), sum(fit.steps for fit in fits)
         status = max((fit.status for fit in fits), key=lambda ending: ending == "step limit")
         solution = Solution([fit.value.mean for fit in fits], objective, status, steps)

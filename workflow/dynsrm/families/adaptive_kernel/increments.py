@@ -83,17 +83,20 @@ class Posterior:
         )
 
 
-def solve_increment(points: Array, increments: Array, search_samples: int) -> Solution[Posterior]:
+def solve_increment(
+    points: Array, increments: Array, search_samples: int, rng: np.random.Generator
+) -> Solution[Posterior]:
     """Learn the covariance on the first `search_samples`, and then fit all the samples."""
     from dynsrm.families.adaptive_kernel.marginal_likelihood import solve_covariance
-    from dynsrm.solvers.kernel_basis import kernel_basis
+    from dynsrm.solvers.kernel_basis import kernel_basis, synthetic_points
 
     first = min(FIRST_SAMPLES, search_samples)
     solution = solve_covariance(points[:first], increments[:first], FIRST_STEPS)
     if first < (more := min(search_samples, len(points))):
         solution = solve_covariance(points[:more], increments[:more], FINAL_STEPS, solution.value)
     covariance, count = solution.value, len(points)
-    mapped, candidates = points @ covariance.metric, np.arange(min(CANDIDATES, count))
+    mapped = points @ covariance.metric
+    candidates = synthetic_points(mapped, CANDIDATES, rng)
     # What further centres could add is lost in the noise, or in rounding.
     floor = max(0.01 * covariance.noise / count, ROUNDING)
     basis = kernel_basis(kernel, mapped, candidates, CENTRES, floor)

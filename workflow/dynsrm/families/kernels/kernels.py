@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from itertools import product
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -44,6 +44,15 @@ class KernelClass(ModelClass):
     error of predicting zero. Default: 0.004 under `select: srm`, else 0."""
     centres: Annotated[Count, Field(le=10_000)] | None = None
     """Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
+    synthetic_centres: bool = False
+    """Centre the kernels on random points among the data, so that the model file holds no training
+    row. The fit is then the optimum over their span only."""
+
+    unlabelled: ClassVar[tuple[str, ...]] = ("synthetic_centres",)
+
+    @property
+    def stores_rows(self) -> bool:
+        return not self.synthetic_centres
 
     @abstractmethod
     def centred_on(self, centres: Array) -> Callable[[Array], Array]:
@@ -61,7 +70,8 @@ class KernelClass(ModelClass):
         import dynsrm.solvers.kernel_basis  # noqa: F401
 
     def _centres(self, samples: int) -> int:
-        return min(self.centres or (samples if samples <= EXACT_SAMPLES else CENTRES), samples)
+        pool = 2 * samples if self.synthetic_centres else samples
+        return min(self.centres or (EXACT_SAMPLES if samples <= EXACT_SAMPLES else CENTRES), pool)
 
     def _held(self, samples: int) -> int:
         """How many samples' basis is held in memory. The others are streamed."""
@@ -75,14 +85,16 @@ class KernelClass(ModelClass):
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         from dynsrm.families.kernels.streamed import Stream, solve_streamed
-        from dynsrm.solvers.kernel_basis import kernel_basis
+        from dynsrm.solvers.kernel_basis import kernel_basis, synthetic_points
 
         samples, loss = problem.samples, problem.loss
         count, most = len(samples.rows), self._centres(len(samples.rows))
         held = problem.rng.permutation(count)[: self._held(count)]
         points, targets = samples.features[held], samples.targets[held]
         weights = samples.weights[held]
-        candidates = np.arange(min(max(EXACT_SAMPLES, 2 * most), len(held)))
+        candidates = points[: (limit := max(EXACT_SAMPLES, 2 * most))]
+        if self.synthetic_centres:
+            candidates = synthetic_points(points, limit, problem.rng)
         basis = kernel_basis(self.kernel, points, candidates, most)
         if not np.isfinite(basis.factor).all():
             raise FitError("the kernel overflows on these signals. Set `scale: true`.")
@@ -142,7 +154,8 @@ class GaussianKernel(KernelClass):
         """For SRM, which can rank them; and for more states than a learned metric suits."""
         if situation.can_choose and (situation.needs_penalty or situation.many_states):
             for gamma, norm in product((0.03, 0.3), (10, 100)):
-                yield {"gamma": float(f"{gamma / situation.features(1):.2g}"), "norm": norm}
+                gamma = float(f"{gamma / situation.features(1):.2g}")
+                yield {"gamma": gamma, "norm": norm, "synthetic_centres": True}
 
     def centred_on(self, centres: Array) -> Gaussians:
         return Gaussians(centres, self.gamma)

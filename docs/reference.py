@@ -1,13 +1,11 @@
 """Write docs/config.md. Keys, values, defaults and meanings come from the settings' classes."""
 
-import ast
-import inspect
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from dynsrm.config.descriptions import meanings
 from dynsrm.config.study import Study
 from dynsrm.families import FAMILIES
 from dynsrm.families.base import ModelClass
@@ -80,19 +78,6 @@ def _shown(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(getattr(value, "name", value))
 
 
-def _meaning(kind: type[BaseModel], key: str) -> str:
-    """The docstring under the key, in `kind` or in the nearest class that it inherits from."""
-    for owner in (owner for owner in kind.__mro__ if owner.__module__.startswith("dynsrm")):
-        for field, below in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
-            if (
-                isinstance(field, ast.AnnAssign)
-                and field.target.id == key
-                and isinstance(below, ast.Expr)
-            ):
-                return " ".join(below.value.value.split()).removesuffix(".")
-    return ""
-
-
 def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
     """The keys of `kind`, without those that `known` has with the same default."""
     schema, rows = kind.model_json_schema()["properties"], []
@@ -109,7 +94,8 @@ def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
             if field.default in (None, ())
             else f"`{_shown(field.default)}`"
         )
-        rows.append(f"| `{key}` | {_values(schema[key])} | {default} | {_meaning(kind, key)} |\n")
+        meaning = meanings(kind).get(key, "").removesuffix(".")
+        rows.append(f"| `{key}` | {_values(schema[key])} | {default} | {meaning} |\n")
     return "| Key | Values | Default | Meaning |\n|---|---|---|---|\n" * bool(rows) + "".join(rows)
 
 

@@ -1,10 +1,12 @@
 """The workflow's stages, in one process."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from dynsrm.assessment.certificate import certify_learned
 from dynsrm.assessment.scoring import score_classes
+from dynsrm.config.descriptions import keyword_help
 from dynsrm.config.experiment import Experiment
 from dynsrm.config.study import Study
 from dynsrm.data.origin import GlitchPolicy, Independence, Origin, Source
@@ -24,8 +26,11 @@ class _Call(Study):
     """A study, with the keys of `data` that apply to arrays."""
 
     independent: Independence = "auto"
+    """Whether the trajectories are [separate trials](claims.md#independence)."""
     glitches: GlitchPolicy = "remove"
+    """What becomes of [glitches](files.md#glitches) in the training data."""
     dt: Positive | None = None
+    """The time between rows."""
 
 
 def identify(
@@ -33,10 +38,19 @@ def identify(
 ) -> Result:
     """Train a hierarchy of classes, select one, and certify it.
 
-    `states` is (trajectories, time, n), one (time, n) trajectory, or a list of those; `inputs`
-    matches it. `groups` has a label for each trajectory, such as its subject or day. `test_data` is
-    such states too, or a mapping with `states`, `inputs` and `groups`. The other keywords
-    are an experiment's settings, and `independent`, `glitches` and `dt` from its `data`.
+    states
+        The measured signals: a (trajectories, time, n) array, one (time, n) trajectory, or a list
+        of those. Data frames lend their column names, and NaN marks a missing value.
+    inputs
+        The signals that drive them, in the same form. `inputs[t]` acts between `states[t]` and
+        `states[t + 1]`.
+    groups
+        A label for each trajectory, such as its subject or its day. Trajectories that share one
+        count as one independent trial.
+    test_data
+        States that only test the model, or a mapping with `states`, `inputs` and `groups`.
+
+    It returns a `Result`, and raises `InputError` on bad input. Its settings, with their defaults:
     """
     call = parse(_Call, settings)
     origin = Origin(declared=call.independent, glitches=call.glitches)
@@ -50,6 +64,9 @@ def identify(
             )
         test = prepare_test_data(from_arrays(**given), train, preparation, origin)
     return _identify_prepared(train, test, call, origin)
+
+
+identify.__doc__ = f"{inspect.getdoc(identify)}\n\n{keyword_help(_Call)}"
 
 
 def identify_source(source: Source, test_source: Source | None = None, **settings: Any) -> Result:

@@ -23,7 +23,7 @@ class Training(Settings):
     feedthrough: bool = False
     """Predicting `states[t]` may use `inputs[t]`. In closed-loop data that leaks the answer."""
     device: DeviceChoice = "auto"
-    """See [clusters](clusters.md#gpus)."""
+    """Whether large fits use [a GPU](clusters.md#gpus): `auto`, `cpu` or `cuda`."""
     warmup: Count | None = None
     """Measured rows that start a free run. Default: a tenth of the typical length, from 1 to 50."""
     horizon: Annotated[Count, Field(le=1_000_000)] | None = None

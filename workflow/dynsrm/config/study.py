@@ -22,23 +22,24 @@ class Study(Training):
     """An experiment's settings, without its data."""
 
     select: Literal["srm", "validation"] = "validation"
-    """See [choosing](choosing.md#how-the-winner-is-picked)."""
+    """How the winner is picked: by its free runs on held-out training data, or by [structural risk
+    minimisation](choosing.md#how-the-winner-is-picked)."""
     penalty: Literal["theorem", "monte_carlo"] = "theorem"
     """The penalty of kernel, linear and glm classes: [Theorem 3, or Theorem 2 by
     sampling](method.md)."""
     sign_draws: Annotated[Count, Field(le=100_000)] = 1000
     """Sign vectors for `penalty: monte_carlo`."""
     confidence: Annotated[Real, Field(gt=0, lt=1)] = 0.95
-    """Of each claim on its own."""
+    """The probability with which each claim holds, on its own."""
     classes: tuple[AnyClass, ...] | None = None
     """The hierarchy. A list value gives one class per entry, and lists multiply. Default: [sized
     from the data](choosing.md)."""
     test_share: Annotated[NonNegative, Field(lt=1)] = 0.3
-    """Set aside when there is no `test_data`. 0 trains on everything."""
+    """The share of the data that is set aside, unless there is `test_data`. 0 trains on all."""
     assume_glm: bool = False
     """You vouch for x⁺ = σ(Θx) + Gaussian noise, measured exactly."""
     effort: Effort = "default"
-    """The size of the default hierarchy."""
+    """The size of the default hierarchy: `quick`, `default` or `thorough`."""
 
     @field_validator("classes", mode="before")
     @classmethod

@@ -1,11 +1,20 @@
+import math
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binom
 
 import dynsrm
+from dynsrm.certification.certify import certify
+from dynsrm.certification.conditions import ClaimSettings
+from dynsrm.data.region import Region
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.user_arrays import from_arrays
+from dynsrm.families.base import ModelClass
 
 CLASSES = [{"family": "linear"}, {"family": "polynomial_kernel", "degree": 3, "scale": True}]
-INDEPENDENT = {"capped_risk", "trajectory_error", "rollout_tube"}
 
 
 def claims(result):
@@ -20,25 +29,53 @@ def noisy_map(rng, count):
     return np.stack(states, axis=1)
 
 
-def test_the_claims_hold_as_often_as_they_say():
-    rng = np.random.default_rng(0)
-    fresh, misses, draws = noisy_map(rng, 5000), dict.fromkeys([*INDEPENDENT, "mean_risk"], 0), 60
+def test_the_claims_miss_no_more_often_than_they_say_and_the_order_statistics_no_less():
+    rng, draws = np.random.default_rng(0), 1000
+    learned = dynsrm.identify(noisy_map(rng, 110), classes=CLASSES, state_bound=3, test_share=0)
+    model, fresh = learned.model, noisy_map(rng, 100_000)
+    losses = np.abs(model.predict(fresh) - fresh)[:, 1:].mean(axis=(1, 2))
+    errors = np.abs(model.simulate(fresh[:, :1], steps=4) - fresh)[:, 1:, 0].T.copy()
+    misses = Counter()
     for seed in range(draws):
-        result = dynsrm.identify(
-            noisy_map(rng, 110), classes=CLASSES, state_bound=3, confidence=0.8, seed=seed
+        settings = ClaimSettings(
+            confidence=0.8, loss="l1", horizon=4, seed=seed, why_unbounded=None
         )
-        model, found = result.model, claims(result)
-        losses = np.abs(model.predict(fresh) - fresh)[:, 1:].mean(axis=(1, 2))
-        inside = np.abs(model.simulate(fresh[:, :1], steps=4) - fresh)[:, 1:] <= model.tube()
+        test = replace(from_arrays(noisy_map(rng, 32)), independent=True)
+        certified = certify(model, learned.learned.validation, test, settings)[0]
+        found = {claim.kind: claim for claim in certified.claims}
         capped = found["capped_risk"]
-        misses["mean_risk"] += losses.mean() > found["mean_risk"]["value"]
+        misses["mean_risk"] += losses.mean() > found["mean_risk"].value
         misses["capped_risk"] += (
-            np.minimum(losses, capped["cap"]).mean() > capped["value"]
-            or np.mean(losses > capped["cap"]) > capped["exceedance"]
+            np.minimum(losses, capped.cap).mean() > capped.value
+            or np.mean(losses > capped.cap) > capped.exceedance
         )
-        misses["trajectory_error"] += np.mean(losses <= found["trajectory_error"]["value"]) < 0.95
-        misses["rollout_tube"] += inside.all(axis=(1, 2)).mean() < 0.95
-    assert max(misses.values()) <= binom.ppf(0.999, draws, 0.2), misses
+        misses["trajectory_error"] += np.mean(losses <= found["trajectory_error"].value) < 0.95
+        misses["rollout_tube"] += (errors <= certified.tube()).all(axis=0).mean() < 0.95
+    # The largest of 32 scores misses with probability 0.95³² = 19.4%: at most 233 of 1,000 times.
+    fewest, most = binom.ppf([0.001, 0.999], draws, 0.95**32)
+    assert max(misses.values()) <= most, misses
+    assert min(misses["trajectory_error"], misses["rollout_tube"]) >= fewest, misses
+
+
+def test_a_model_that_no_family_learned_is_certified():
+    class Simulator(ModelClass):
+        family: str = "simulator"
+
+        def fit(self, problem):
+            raise AssertionError
+
+        def predictor(self, parameters):
+            return np.vectorize(lambda state: math.sin(2 * state))
+
+    test = replace(from_arrays(noisy_map(np.random.default_rng(0), 59)), independent=True)
+    given = Simulator(), {}, Scaling.none(test), test.signals, False, None
+    settings = ClaimSettings(confidence=0.95, loss="l1", horizon=4, seed=0, why_unbounded="None.")
+    model, withheld = certify(dynsrm.Model(*given, Region.of(test), 1), None, test, settings)
+    states = test.states.reshape(59, 5)
+    worst = np.abs(np.sin(2 * states[:, :-1]) - states[:, 1:]).mean(axis=1).max()
+    assert {claim.kind for claim in model.claims} == {"trajectory_error", "rollout_tube"}
+    assert model.claims[0].value == pytest.approx(worst)
+    assert "capped_risk" in [item.kind for item in withheld]
 
 
 @pytest.mark.parametrize("select", ["validation", "srm"])
@@ -69,10 +106,11 @@ def test_few_test_trajectories_lower_the_coverage(swings):
     assert "29 more test trajectories" in claim["statement"]
 
 
-def test_the_tube_travels_with_the_model(swings, tmp_path):
+def test_the_tube_and_the_claims_travel_with_the_model(swings, tmp_path):
     result = dynsrm.identify(swings, classes=CLASSES, horizon=3)
     result.model.save(tmp_path / "model.nc")
     tube = dynsrm.load(tmp_path / "model.nc").tube()
+    assert dynsrm.load(tmp_path / "model.nc").certificates == result.certificates != []
     assert tube.shape == (3, 4)
     assert tube.max() == claims(result)["rollout_tube"]["value"]
 

@@ -93,6 +93,11 @@ class ModelClass(Settings):
         """The lags that the family itself sees. Any further `history` averages out their noise."""
         return self.history
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the class holds only linear dynamics, against which others are compared."""
+        return False
+
     def cost(self, samples: int, features: int, states: int) -> Cost:
         """By default, that of an iterative linear regression."""
         operations = (samples * (features + 500 * states) + 5 * features**2) * features

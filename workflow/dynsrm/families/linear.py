@@ -46,6 +46,10 @@ class Linear(ModelClass):
             for history in situation.histories([2, 4], 30):
                 yield {"history": history, "free_run_steps": situation.steps}
 
+    @property
+    def is_linear(self) -> bool:
+        return True
+
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
         # Without a cap the optimum is the same in any coordinates, so take well-conditioned ones.

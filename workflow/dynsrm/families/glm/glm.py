@@ -73,6 +73,10 @@ class Glm(Linked, ModelClass):
             5 * states * features**2 * (self.method != "glmtron"),
         )
 
+    @property
+    def is_linear(self) -> bool:
+        return self.link == "identity"
+
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
         regression = Regression(samples.features, samples.targets, self.least_slope)

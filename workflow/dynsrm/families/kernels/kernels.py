@@ -173,6 +173,10 @@ class PolynomialKernel(KernelClass):
     offset: NonNegative = 1.0
     """The kernel's constant."""
 
+    @property
+    def is_linear(self) -> bool:
+        return self.degree == 1
+
     def _power(self, products: Array) -> Array:
         products += self.offset
         power = products

@@ -104,6 +104,10 @@ class Sparse(ModelClass):
     def import_solver(self, samples: Samples) -> None:
         load_interpreter()
 
+    @property
+    def is_linear(self) -> bool:
+        return self.degree == 1 and not self.trigonometric
+
     @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples

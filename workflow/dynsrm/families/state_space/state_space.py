@@ -118,6 +118,10 @@ class StateSpace(ModelClass):
         _blank(1, 0, 1, 1, zeros).run(segments)
         load_interpreter()
 
+    @property
+    def is_linear(self) -> bool:
+        return not (self.width or self.cubic)
+
     @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough

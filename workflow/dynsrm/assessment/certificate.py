@@ -6,9 +6,11 @@ from typing import Any
 
 from dynsrm.certification.certify import certify
 from dynsrm.certification.conditions import ClaimSettings
+from dynsrm.certification.trial_order import why_ordered
 from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.kinds import AnyClaim
 from dynsrm.config.study import Study
+from dynsrm.data.closed_loop import Excitation
 from dynsrm.data.origin import Origin
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import Evidence
@@ -20,11 +22,15 @@ from dynsrm.storage.atomic import write_text
 
 
 class Certificate(Record):
-    """`analyses` holds the figures of a family's own theory, under the family's name."""
+    """`analyses` holds the figures of a family's own theory, under the family's name.
+
+    `warnings` say what the data cannot show, which a reader must know before anything else.
+    """
 
     claims: tuple[AnyClaim, ...]
     withheld: list[Withheld]
     analyses: dict[str, dict[str, Any]]
+    warnings: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -48,19 +54,24 @@ def certify_learned(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Certified:
     """Test data enter here, after the model and the shapes of its claims are frozen."""
+    excitation = Excitation.of(train, study.feedthrough)
     settings = ClaimSettings(
         confidence=study.confidence,
         loss=study.loss,
         horizon=learned.horizon,
         seed=study.seed,
         why_unbounded=study.why_unbounded(origin),
+        closed_loop=bool(excitation.fed_back),
     )
-    model, withheld = certify(learned.model, learned.validation, test, settings)
+    judged_train, judged_test = _judged_by_order(learned.model, train, test, study, origin)
+    model, withheld = certify(learned.model, learned.validation, judged_test, settings)
+    if judged_test.independent != test.independent:
+        withheld = [item.model_copy(update={"finding": True}) for item in withheld]
     classes = [candidate.outcome.task.model_class for candidate in learned.candidates]
     rivals = [rival for rival in learned.models if rival]
     evidence = Evidence(train, origin, study.confidence, study.assume_glm, classes, rivals)
     findings = [
-        uniform_claim(learned, train, study, origin),
+        uniform_claim(learned, judged_train, study, origin),
         *model.claims,
         *withheld,
         *model.model_class.system_claims(model, evidence),
@@ -70,5 +81,19 @@ def certify_learned(
         claims=tuple(finding for finding in findings if isinstance(finding, Claim)),
         withheld=[finding for finding in findings if isinstance(finding, Withheld)],
         analyses={model.model_class.family: analysis.model_dump()} if analysis else {},
+        warnings=excitation.warnings(),
     )
     return Certified(replace(model, claims=certificate.claims), certificate)
+
+
+def _judged_by_order(
+    model: Model, train: Trajectories, test: Trajectories, study: Study, origin: Origin
+) -> list[Trajectories]:
+    """Both, no longer independent if nobody vouched for that and their losses speak against it."""
+    parts = [train, test]
+    origins = (origin, origin.test or origin)
+    doubted = [i for i, part in enumerate(parts) if part.independent and origins[i].unvouched]
+    if reason := why_ordered(model, [parts[i] for i in doubted], study.loss):
+        for index in doubted:
+            parts[index] = replace(parts[index], independent=False, dependence=reason)
+    return parts

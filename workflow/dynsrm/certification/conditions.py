@@ -16,6 +16,8 @@ class ClaimSettings(Record):
     seed: int
     # Why no state is known to stay within the model's `state_bound`, unless that is known.
     why_unbounded: str | None
+    # Whether the states predicted the inputs in training. The test data are checked anyway.
+    closed_loop: bool = False
 
 
 def why_untested(model: Model, test: Trajectories) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_un
 from dynsrm.certification.quantile import upper_quantile
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import CappedRisk, MeanRisk, SequentialRisk, TrajectoryError
+from dynsrm.claims.population import Population, one_per_unit
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.predictions import step_losses
+from dynsrm.losses import Loss
 from dynsrm.model.model import Model
 from dynsrm.model.validation import Validation
-from dynsrm.settings import random_stream
 
 INDEPENDENT_KINDS = ("mean_risk", "capped_risk", "trajectory_error")
 NO_CAP = "The training data were too few to choose its cap: the winner could not be validated."
@@ -29,10 +30,10 @@ class _Losses:
     """The test losses, the most that they can be (or infinity), and the confidence to reach."""
 
     values: Array
-    name: str
+    loss: Loss
     largest: float
     confidence: float
-    history: int
+    model: Model
 
     @property
     def failure(self) -> float:
@@ -41,22 +42,20 @@ class _Losses:
     def claim(
         self, kind: type[Claim], value: float, ceiling: float, text: str, **keys: Any
     ) -> Claim:
+        too_wide = self.model.why_too_wide(value, self.loss)
         return kind(
             **keys,
+            loss=self.loss,
             value=value,
             confidence=self.confidence,
-            vacuous=value >= ceiling,
-            statement=f"With probability at least {percent(self.confidence)}, {text}",
+            vacuous=value >= ceiling or bool(too_wide),
+            statement=f"With probability at least {percent(self.confidence)}, {text}{too_wide}",
         )
 
-    @property
-    def assumption(self) -> str:
-        text = (
-            f"This assumes that new trajectories and the {len(self.values):,} test trajectories "
-            "are drawn independently in the same way: the same starts, inputs and lengths."
-        )
-        if self.history > 1:
-            text += f" Those no longer than the history of {self.history} rows do not count."
+    def assumption(self, population: Population) -> str:
+        text = population.assumption("test")
+        if self.model.history > 1:
+            text += f" Those no longer than the history of {self.model.history} rows do not count."
         return text
 
 
@@ -81,70 +80,86 @@ def loss_claims(
         """Three digits, so that the statement gives it exactly."""
         return float(f"{min(max(math.inf if found is None else found, least), largest):.3g}")
 
+    losses = _Losses(steps, settings.loss, largest, settings.confidence, model)
     if reason := why_dependent(test):
-        losses = _Losses(steps, settings.loss.name, largest, settings.confidence, model.history)
         return [
             *(Withheld(kind=kind, reason=reason) for kind in INDEPENDENT_KINDS),
-            _sequential_risk(losses, cap(validation.step_cap if validation else None)),
+            _sequential_risk(losses, cap(validation.step_cap if validation else None), len(test)),
         ]
-    # A file may list its trajectories by size, and the betting bound needs an unrelated order.
-    means = random_stream(settings.seed, "test order").permutation(samples.per_trajectory(steps))
-    losses = _Losses(means, settings.loss.name, largest, settings.confidence, model.history)
+    means = samples.per_trajectory(steps)
+    chosen = one_per_unit(test, np.unique(test.owner[samples.rows]), settings.seed)
+    losses, population = replace(losses, values=means[chosen]), Population.of(test, len(chosen))
+    trajectory_cap = cap(validation.trajectory_cap if validation else None)
     return [
-        Withheld(kind="mean_risk", reason=unbounded) if unbounded else _mean_risk(losses),
-        _capped_risk(losses, cap(validation.trajectory_cap if validation else None)),
-        _trajectory_error(losses),
+        Withheld(kind="mean_risk", reason=unbounded)
+        if unbounded
+        else _mean_risk(losses, population),
+        _capped_risk(losses, population, trajectory_cap, float(np.mean(means > trajectory_cap))),
+        _trajectory_error(losses, population),
         Withheld(kind="sequential_risk", reason="Independent trajectories get stronger claims."),
     ]
 
 
-def _mean_risk(losses: _Losses) -> Claim:
+def _mean_risk(losses: _Losses, population: Population) -> Claim:
     value = losses.largest * mean_bound(
         np.minimum(losses.values / losses.largest, 1), losses.failure
     )
     text = (
-        f"the expected mean one-step {losses.name} loss on a new trajectory is at most "
-        f"{at_most(value)}. {losses.assumption} It also assumes that no state passes `state_bound`."
+        f"the expected mean one-step {losses.loss.name} loss on a new trajectory is at most "
+        f"{at_most(value)}. {losses.assumption(population)} It also assumes that no state passes "
+        "`state_bound`."
     )
-    return losses.claim(MeanRisk, value, losses.largest, text)
+    return losses.claim(MeanRisk, value, losses.largest, text, **dict(population))
 
 
-def _capped_risk(losses: _Losses, cap: float) -> Claim | Withheld:
+def _capped_risk(
+    losses: _Losses, population: Population, cap: float, passed: float
+) -> Claim | Withheld:
     if math.isinf(cap):
         return Withheld(kind="capped_risk", reason=NO_CAP)
     value = cap * mean_bound(np.minimum(losses.values / cap, 1), losses.failure / 2)
     over = int((losses.values > cap).sum())
     exceedance = proportion_bound(over, len(losses.values), losses.failure / 2)
     text = (
-        f"a new trajectory's mean one-step {losses.name} loss, counted up to the cap {cap:.3g}, is "
-        f"at most {at_most(value)} on average, and its chance of passing the cap is at most "
-        f"{at_most(100 * exceedance)}%. This does not bound the losses above the cap. "
-        f"{losses.assumption}"
+        f"a new trajectory's mean one-step {losses.loss.name} loss, counted up to the cap "
+        f"{cap:.3g}, is at most {at_most(value)} on average, and its chance of passing the cap is "
+        f"at most {at_most(100 * exceedance)}%. This does not bound the losses above the cap. "
+        f"{losses.assumption(population)}"
     )
-    return losses.claim(CappedRisk, value, cap, text, cap=cap, exceedance=exceedance)
+    keys = dict(population, cap=cap, passed=passed, exceedance=exceedance)
+    return losses.claim(CappedRisk, value, cap, text, **keys)
 
 
-def _trajectory_error(losses: _Losses) -> Claim | Withheld:
-    value, coverage, advice = upper_quantile(losses.values, losses.failure)
+def _trajectory_error(losses: _Losses, population: Population) -> Claim | Withheld:
+    value, coverage, advice = upper_quantile(losses.values, losses.failure, population.unit_name)
     if math.isinf(value):
         return Withheld(kind="trajectory_error", reason=advice)
     text = (
-        f"at least {percent(coverage)} of new trajectories have a mean one-step {losses.name} loss "
-        f"of at most {at_most(value)}. {losses.assumption}{advice}"
+        f"at least {percent(coverage)} of new trajectories have a mean one-step {losses.loss.name} "
+        f"loss of at most {at_most(value)}. {losses.assumption(population)}{advice}"
     )
-    return losses.claim(TrajectoryError, value, losses.largest, text, coverage=coverage)
+    keys = dict(population, coverage=coverage)
+    return losses.claim(TrajectoryError, value, losses.largest, text, **keys)
 
 
-def _sequential_risk(losses: _Losses, cap: float) -> Claim | Withheld:
+def _sequential_risk(losses: _Losses, cap: float, trajectories: int) -> Claim | Withheld:
+    """Valid however the data were split, since all the training data count as the past."""
     if math.isinf(cap):
         return Withheld(kind="sequential_risk", reason=NO_CAP)
     value = cap * sequential_bound(np.minimum(losses.values / cap, 1), losses.failure)
+    steps, over = len(losses.values), int((losses.values > cap).sum())
     text = (
-        f"the expected one-step error given the past, averaged over these {len(losses.values):,} "
+        f"the expected one-step error given the past, averaged over these {steps:,} "
         f"held-out steps, is at most {at_most(value)}. This says nothing about later times, "
         "unvisited states, other trajectories, the stationary risk or multi-step rollouts. The "
-        f"error is the {losses.name} loss, truncated at the cap {cap:.3g}, which "
-        f"{int((losses.values > cap).sum()):,} of the steps passed. The past is all the training "
+        f"error is the {losses.loss.name} loss, truncated at the cap {cap:.3g}, which "
+        f"{over:,} of the steps passed. The past is all the training "
         "data and the earlier held-out steps."
     )
-    return losses.claim(SequentialRisk, value, cap, text, cap=cap)
+    if trajectories > 1:
+        text += (
+            " That includes any training data that were recorded after these steps, or on the "
+            "same subject or day, so it is no forecast for a new one."
+        )
+    keys = {"cap": cap, "passed": over / steps, "steps": steps}
+    return losses.claim(SequentialRisk, value, cap, text, **keys)

@@ -19,6 +19,32 @@ class Claim(Record):
     # The word for a claim that says nothing useful.
     shortfall: ClassVar[str] = "vacuous"
 
+    @property
+    def scope(self) -> str:
+        """What the bound is about, with its coverage or its cap, as a phrase."""
+        raise NotImplementedError
+
+    @property
+    def terms(self) -> str:
+        """The bound, with all that must be read with it. Never show `value` without this."""
+        flag = f" ({self.shortfall})" if self.vacuous else ""
+        return (
+            f"{at_most(self.value)}{flag} with confidence {percent(self.confidence)}, {self.scope}"
+        )
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}: at most {self.terms}"
+
+    @property
+    def line(self) -> str:
+        """For a console."""
+        return f"{self.kind} ≤ {self.terms}"
+
+    def why_below(self, mean_loss: float | None, run_rmse: float | None) -> str:
+        """Why the bound is below what was measured one step ahead or in free runs, if it is."""
+        return ""
+
 
 class Withheld(Record):
     """A `finding` is an outcome of the analysis, not merely a setting that was not given."""

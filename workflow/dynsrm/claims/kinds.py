@@ -4,50 +4,138 @@ from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import Field
 
-from dynsrm.claims.claim import Claim
+from dynsrm.claims.claim import Claim, at_most, percent
+from dynsrm.claims.population import Population
+from dynsrm.losses import AnyLoss
+
+REPLAYED = "for replayed inputs only, not in closed loop"
 
 
-class TrajectoryError(Claim):
+class LossClaim(Claim):
+    """A bound on the one-step `loss`."""
+
+    loss: AnyLoss
+
+    @property
+    def omission(self) -> str:
+        """What lets a measured mean pass the bound."""
+        return "The test data were unlucky, or an assumption of the claim does not hold."
+
+    def why_below(self, mean_loss: float | None, run_rmse: float | None) -> str:
+        if mean_loss is None or mean_loss <= self.value:
+            return ""
+        return f"The measured mean loss, {mean_loss:.3g}, is higher. {self.omission}"
+
+
+class CappedClaim(LossClaim):
+    """A bound on min(loss, `cap`). The share `passed` of the test data were above the cap."""
+
+    cap: float
+    passed: float
+
+    def capping(self, things: str) -> str:
+        share = f"{at_most(100 * self.passed)}%" if self.passed else "none"
+        return (
+            f"counting losses up to a cap of {self.cap:.3g}, which {share} of the {things} passed"
+        )
+
+    @property
+    def omission(self) -> str:
+        if not self.passed:
+            return super().omission
+        return f"The bound counts a loss above the cap as only {self.cap:.3g}."
+
+
+class TrajectoryError(Population, LossClaim):
     """The share `coverage` of new trajectories have a mean one-step loss of at most `value`."""
 
     kind: Literal["trajectory_error"] = "trajectory_error"
     coverage: float
-    title: ClassVar = "Error on most trajectories"
+    title: ClassVar = "One-step error of a trajectory"
+
+    @property
+    def scope(self) -> str:
+        return f"for {percent(self.coverage)} of {self.members('tested')}"
+
+    @property
+    def omission(self) -> str:
+        return f"The bound leaves out the worst {100 * (1 - self.coverage):.3g}% of trajectories."
 
 
-class RolloutTube(Claim):
-    """That share of free runs from `warmup` rows stay in the model's tube for `horizon` steps."""
+class RolloutTube(Population, Claim):
+    """That share of free runs from `warmup` rows stay in the model's tube for `horizon` steps.
+
+    It is `replayed_only` where the states predict the inputs, which then give the states away.
+    """
 
     kind: Literal["rollout_tube"] = "rollout_tube"
     coverage: float
     horizon: int
     warmup: int
+    replayed_only: bool
     title: ClassVar = "Tube about a free run"
 
+    @property
+    def _steps(self) -> str:
+        return f"{self.horizon:,} step{'s' * (self.horizon > 1)}"
 
-class CappedRisk(Claim):
+    @property
+    def scope(self) -> str:
+        text = f"over {self._steps}, for {percent(self.coverage)} of {self.members('tested')}"
+        return f"{REPLAYED}, {text}" if self.replayed_only else text
+
+    def why_below(self, mean_loss: float | None, run_rmse: float | None) -> str:
+        if run_rmse is None or run_rmse <= self.value:
+            return ""
+        return (
+            f"The measured RMSE of whole free runs, {run_rmse:.3g}, is higher. The tube ends after "
+            f"{self._steps}, and leaves out the worst {100 * (1 - self.coverage):.3g}% of runs."
+        )
+
+
+class CappedRisk(Population, CappedClaim):
     """The mean of min(loss, `cap`) on a new trajectory, and its chance of passing the cap."""
 
     kind: Literal["capped_risk"] = "capped_risk"
-    cap: float
     exceedance: float
-    title: ClassVar = "Mean error, up to a cap"
+    title: ClassVar = "Mean one-step error, capped"
+
+    @property
+    def scope(self) -> str:
+        return (
+            f"on {self.members('tested')}, {self.capping('test trajectories')} and at most "
+            f"{at_most(100 * self.exceedance)}% of new ones will"
+        )
 
 
-class MeanRisk(Claim):
+class MeanRisk(Population, LossClaim):
     kind: Literal["mean_risk"] = "mean_risk"
-    title: ClassVar = "Mean error"
+    title: ClassVar = "Mean one-step error"
+
+    @property
+    def scope(self) -> str:
+        return f"on {self.members('tested')}, if no state passes `state_bound`"
 
 
-class SequentialRisk(Claim):
-    """The expected min(loss, `cap`) given the past, averaged over the test stretch."""
+class SequentialRisk(CappedClaim):
+    """The expected min(loss, `cap`) given the past, averaged over the test stretch's `steps`."""
 
     kind: Literal["sequential_risk"] = "sequential_risk"
-    cap: float
-    title: ClassVar = "Error over the test stretch"
+    steps: int
+    title: ClassVar = "One-step error over the test data, capped"
+
+    @property
+    def scope(self) -> str:
+        return f"on the {self.steps:,} held-out steps only, {self.capping('steps')}"
 
 
-class ParameterError(Claim):
+class SystemClaim(Claim):
+    @property
+    def scope(self) -> str:
+        return "if the true system is x⁺ = σ(Θx) + noise, measured exactly"
+
+
+class ParameterError(SystemClaim):
     """‖Θ̂ − Θ‖_F. `noise` bounds each state's standard deviation."""
 
     kind: Literal["parameter_error"] = "parameter_error"
@@ -55,7 +143,7 @@ class ParameterError(Claim):
     title: ClassVar = "Error of Θ"
 
 
-class Stability(Claim):
+class Stability(SystemClaim):
     """The true system's ρ."""
 
     kind: Literal["stability"] = "stability"
@@ -64,7 +152,7 @@ class Stability(Claim):
     shortfall: ClassVar = "not certified"
 
 
-class Uniform(Claim):
+class Uniform(Population, LossClaim):
     """The risk, as the sum of the first three figures."""
 
     kind: Literal["uniform"] = "uniform"
@@ -72,7 +160,11 @@ class Uniform(Claim):
     penalty: float
     confidence_term: float
     oracle_term: float
-    title: ClassVar = "Mean error, from training data alone"
+    title: ClassVar = "Mean one-step error, from training data alone"
+
+    @property
+    def scope(self) -> str:
+        return f"on {self.members('trained on')}, if no state passes `state_bound`"
 
 
 # In the order in which the report shows them.

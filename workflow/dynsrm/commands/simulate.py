@@ -72,6 +72,11 @@ def simulate_file(
         columns += [
             (f"{name}_half_width", w) for name, w in zip(signals.states, widths.T, strict=True)
         ]
+        cautions += [
+            UserWarning(f"The half-widths are those of {claim.line}.")
+            for claim in model.claims
+            if claim.kind == "rollout_tube"
+        ]
     columns.append(("predicted", lead >= 0))
     frame = pd.concat([pd.Series(values, name=_as_text(name)) for name, values in columns], axis=1)
     for index in range(len(roles_found)):

@@ -34,6 +34,8 @@ class Origin(Record):
     # Whether the states are known to carry measurement noise.
     noisy: bool = False
     truth: Truth | None = None
+    # That of the test data, if they have a source of their own.
+    test: "Origin | None" = None
 
     @property
     def independent(self) -> bool:
@@ -41,12 +43,17 @@ class Origin(Record):
         return self.simulated and self.declared is not False
 
     @property
+    def unvouched(self) -> bool:
+        """Whether only the data themselves can speak for their independence."""
+        return self.declared == "auto" and not self.simulated
+
+    @property
     def may_have_glitches(self) -> bool:
         return self.glitches == "remove" and not self.simulated
 
     def with_test(self, test: "Origin | None") -> "Origin":
         return self.model_copy(
-            update={"unbounded": self.unbounded or bool(test and test.unbounded)}
+            update={"unbounded": self.unbounded or bool(test and test.unbounded), "test": test}
         )
 
 

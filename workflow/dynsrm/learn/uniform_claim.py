@@ -1,12 +1,17 @@
 """The bound of Stamouli et al. on the selected model's risk, from the training data alone."""
 
+import numpy as np
+
 from dynsrm.bounds.rademacher import grid_index
 from dynsrm.bounds.uniform import oracle_term, selected_term
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import Uniform
+from dynsrm.claims.population import Population, one_per_unit
 from dynsrm.config.study import Study
 from dynsrm.data.origin import Origin
+from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories, why_altered
+from dynsrm.dynamics.predictions import step_losses
 from dynsrm.learn.learning import Learned
 from dynsrm.learn.penalties import Complexity, monte_carlo_failure
 
@@ -30,10 +35,15 @@ def uniform_claim(
     # Once their ends are set aside, trajectories are not drawn as new ones are.
     if not (train.independent or (origin.independent and (train.lengths == origin.rows).all())):
         return Withheld(kind=KIND, reason=f"It needs independent trajectories. {train.dependence}")
-    if train.unit_count < len(train):
-        return Withheld(kind=KIND, reason="It needs one trajectory in each group.")
     if reason := why_altered(train):
         return Withheld(kind=KIND, reason=reason)
+    if train.unit_count < len(train):
+        # The bound holds for every model of the class at once, so also for one fitted to more.
+        eligible = np.unique(train.owner[Samples(train, model.lags).rows])
+        chosen = eligible[one_per_unit(train, eligible, study.seed)]
+        train = train.keep(np.isin(train.owner, chosen))
+        samples = Samples(train, model.lags)
+        train_error = float(samples.weights @ step_losses(model.dynamics, samples, study.loss))
     if (complexity := Complexity.of(model, train, study)) is None:
         return Withheld(kind=KIND, reason=f"The {model_class.family} family has no penalty.")
     assert study.state_bound is not None and train_error is not None
@@ -51,19 +61,23 @@ def uniform_claim(
         term = selected_term(largest, count, failure, balls, ball.tight_is_random)
 
     value = train_error + penalty + term
+    population, too_wide = Population.of(train, count), model.why_too_wide(value, study.loss)
     statement = (
         f"With probability at least {percent(study.confidence)}, the expected mean one-step "
-        f"{study.loss.name} loss on a new trajectory is at most {at_most(value)}. This assumes "
-        f"that it and the {count:,} training trajectories are drawn independently in the same "
-        f"way, that no state's norm can pass {study.state_bound:g}, and that the classes were "
-        "listed before the data were seen."
+        f"{study.loss.name} loss on a new trajectory is at most {at_most(value)}. "
+        f"{population.assumption('training')} It also assumes that no state's norm can pass "
+        f"{study.state_bound:g}, and that the classes were listed before the data were seen."
     )
     if value >= largest:
         statement += f" The bound is vacuous: this loss cannot pass {at_most(largest)} anyway."
+    else:
+        statement += too_wide
     return Uniform(
+        **dict(population),
+        loss=study.loss,
         value=value,
         confidence=study.confidence,
-        vacuous=value >= largest,
+        vacuous=value >= largest or bool(too_wide),
         statement=statement,
         train_error=train_error,
         penalty=penalty,

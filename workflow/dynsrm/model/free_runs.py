@@ -50,9 +50,8 @@ class FreeRuns:
         return np.bincount(self.lead, values) / np.bincount(self.lead)
 
     def diverged(self, sizes: Array) -> bool:
-        """Whether any run left the data far behind, for states whose ranges are `sizes`."""
-        sizes = sizes[: self.errors.shape[1]]
-        return bool((np.abs(self.errors) > DIVERGED * np.where(sizes > 0, sizes, np.inf)).any())
+        """Whether any run left the data far behind, for states whose yardsticks are `sizes`."""
+        return bool((np.abs(self.errors) > DIVERGED * sizes[: self.errors.shape[1]]).any())
 
 
 def run_freely(model: Contents, data: Trajectories, firsts: Array, horizon: int) -> FreeRuns:

@@ -101,7 +101,7 @@ class Model(Contents):
         return self.half_widths.copy()
 
     def covers(self, states: Any, inputs: Any = None) -> Array:
-        """Whether each state, and its input if given, lies in the region that training covered."""
+        """Whether each state, together with its input if given, lies where training has been."""
         measured = self._states(states, "states")
         controls = (
             None if inputs is None else aligned(self._inputs(inputs, measured), measured.shape[-2])
@@ -198,13 +198,17 @@ class Model(Contents):
                     f"The free run diverged: it overflows at step {data.time[lost].min()}."
                 )
             ]
-        outside = self.region.excludes(states, data.inputs)
+        # A model's small error in a constant state is no step into the unknown.
+        predicted = (states != data.states).any(axis=1)
+        outside = self.region.excludes(self.region.with_constants(states, predicted), data.inputs)
         if not outside.any():
             return []
         message = (
             f"{outside.sum():,} of {len(outside):,} rows lie outside the region that training "
             f"covered, the first at step {data.time[outside].min()}."
         )
+        if self.region.ties is not None:
+            message += " In training the other signals determined an input: its effect is unknown."
         return [ExtrapolationWarning(message)]
 
     def _warn_outside(self, states: Array, data: Trajectories) -> None:

@@ -13,6 +13,7 @@ from dynsrm.data.signals import Signals
 from dynsrm.errors import InputError
 from dynsrm.families import AnyClass
 from dynsrm.families.base import Fitted
+from dynsrm.losses import Loss
 from dynsrm.settings import Record, parse
 from dynsrm.storage import archive
 
@@ -39,6 +40,13 @@ class Contents(Fitted):
     half_widths: Array | None = None
     claims: tuple[Claim, ...] = ()
 
+    def why_too_wide(self, bound: float, loss: Loss) -> str:
+        """A sentence to append, if `bound` passes the loss of missing by the states' range."""
+        widest = float(loss(self.region.ranges[: len(self.signals.states)]))
+        if not 0 < widest <= bound:
+            return ""
+        return f" The bound is vacuous: missing by the states' whole range costs {widest:.3g}."
+
 
 def write_model(model: Contents, path: Path | str) -> None:
     description = _Description(**{key: getattr(model, key) for key in _Description.model_fields})
@@ -49,6 +57,8 @@ def write_model(model: Contents, path: Path | str) -> None:
         "region_low": (("limit",), model.region.low),
         "region_high": (("limit",), model.region.high),
     }
+    if model.region.ties is not None:
+        arrays["region_ties"] = (("tie_entry", "tie"), model.region.ties)
     if model.half_widths is not None:
         arrays["tube"] = (("step", "component"), model.half_widths)
     for name, values in model.parameters.items():
@@ -68,6 +78,11 @@ def read_model(path: Path | str) -> dict[str, Any]:
     return dict(parse(_Description, given, str(path))) | {
         "parameters": parameters,
         "scaling": Scaling(arrays["centre"], arrays["spread"]),
-        "region": Region(arrays["region_axes"], arrays["region_low"], arrays["region_high"]),
+        "region": Region(
+            arrays["region_axes"],
+            arrays["region_low"],
+            arrays["region_high"],
+            arrays.get("region_ties"),
+        ),
         "half_widths": arrays.get("tube"),
     }

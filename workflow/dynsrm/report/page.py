@@ -9,11 +9,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dynsrm.claims.claim import at_most
-from dynsrm.claims.kinds import KINDS
 from dynsrm.report.console_text import console_text
 from dynsrm.report.findings import Findings
-from dynsrm.report.remarks import cautions, comparisons
+from dynsrm.report.remarks import cautions, comparisons, refused_claims, shown_claims
 from dynsrm.storage.atomic import write_text
 
 
@@ -50,7 +48,7 @@ def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters |= {"number": _number, "at_most": at_most, "grouped": "{:,}".format}
+    environment.filters |= {"number": _number, "grouped": "{:,}".format}
     ranking, certificate = result.learned.ranking, result.certified.certificate
     return environment.get_template("page.html").render(
         name=name,
@@ -58,8 +56,9 @@ def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
         signals=result.model.signals,
         comparisons=list(comparisons(result)),
         cautions=list(cautions(result)),
-        titles={name: kind.title for name, kind in KINDS.items()},
-        claims=sorted(certificate.claims, key=lambda claim: list(KINDS).index(claim.kind)),
+        warnings=certificate.warnings,
+        claims=shown_claims(result),
+        refused=refused_claims(result),
         withheld=certificate.withheld,
         glm=result.glm,
         rows=result.summary.iloc[ranking.order].to_dict("records"),

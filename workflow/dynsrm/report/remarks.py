@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dynsrm.claims.claim import Claim
+from dynsrm.claims.kinds import KINDS
 from dynsrm.data.scaling import moments
 from dynsrm.report.findings import Findings
 
 # Settings that cannot go lower than 1.
 COUNTS = ("history", "degree", "depth")
-BASELINES = {"persistence": "predicting no change", "linear": "a linear model"}
 
 
 def comparisons(result: Findings) -> Iterator[str]:
@@ -26,11 +27,24 @@ def comparisons(result: Findings) -> Iterator[str]:
         if key == "test_rollout_rmse" and ours.diverged:
             yield "Its free run diverged on the test data."
             continue
-        against = (
-            _against(error, getattr(score, key), BASELINES[name])
-            for name, score in result.scores.baselines.items()
-        )
+        against = (_against(error, theirs, name) for name, theirs in _rivals(result, key))
         yield f"{what} is {error:.3g}: {', and '.join(against)}."
+
+
+def _rivals(result: Findings, key: str) -> Iterator[tuple[str, float]]:
+    """The name and figure `key` of the best linear model, unless one won, and of persistence."""
+    scores, learned = result.scores, result.learned
+    linear = {
+        f"the best linear model, {model.model_class.label}": score
+        for model, score in zip(learned.models, scores.classes, strict=True)
+        if model and model.model_class.is_linear
+    }
+    if "linear" in scores.baselines:
+        linear["a linear model"] = scores.baselines["linear"]
+    figures = {name: getattr(s, key) for name, s in linear.items() if getattr(s, key) is not None}
+    if figures and not learned.model.model_class.is_linear:
+        yield min(figures.items(), key=lambda item: item[1])
+    yield "predicting no change", getattr(scores.baselines["persistence"], key)
 
 
 def _against(ours: float, theirs: float, name: str) -> str:
@@ -41,6 +55,23 @@ def _against(ours: float, theirs: float, name: str) -> str:
     low, high = sorted((ours, theirs))
     factor = f"{high / low:,.{1 if high < 10 * low else 0}f} times" if high < 1e6 * low else "far"
     return f"{factor} {'lower' if ours < theirs else 'higher'} than {name} ({theirs:.3g})"
+
+
+def shown_claims(result: Findings) -> list[tuple[Claim, str]]:
+    """The claims in their order, each with the reason if it is below a figure that is shown."""
+    score = result.scores.classes[result.learned.ranking.winner]
+    run_rmse = max(score.rollout_rmse, default=None)
+    claims = sorted(result.model.claims, key=lambda claim: list(KINDS).index(claim.kind))
+    return [(claim, claim.why_below(score.test_risk, run_rmse)) for claim in claims]
+
+
+def refused_claims(result: Findings) -> dict[str, list[str]]:
+    """Each reason that the data gave against claims, with the kinds that it ruled out."""
+    kinds: dict[str, list[str]] = {}
+    for item in result.certified.certificate.withheld:
+        if item.finding:
+            kinds.setdefault(item.reason, []).append(item.kind)
+    return kinds
 
 
 def cautions(result: Findings) -> Iterator[str]:

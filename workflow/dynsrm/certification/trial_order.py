@@ -1,0 +1,61 @@
+"""Recognising trials that are alike because they are neighbours: a subject, a day, or drift.
+
+Withholding a claim never makes a false one more likely, so this may look at any data.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import step_losses
+from dynsrm.losses import Loss
+from dynsrm.model.model import Model
+
+# The normal quantile of 0.001: how often each test may flag independent trials.
+QUANTILE = 3.09
+FEWEST_UNITS = 4
+
+
+def why_ordered(model: Model, parts: Sequence[Trajectories], loss: Loss) -> str | None:
+    """Why the units of `parts` are not independent, if neighbours in them have similar losses.
+
+    Each part must be in its file's order. They are tested one by one, and together.
+    """
+    found = [_serial_sum(_unit_losses(model, part, loss)) for part in parts]
+    found.append((sum(excess for excess, _ in found), sum(variance for _, variance in found)))
+    if not any(excess > QUANTILE * math.sqrt(variance) for excess, variance in found):
+        return None
+    grouped = any(part.groups is not None for part in parts)
+    units, wider = ("groups", "wider ") if grouped else ("trials", "")
+    return (
+        f"The errors depend on the order of the {units}: neighbours are more alike than chance "
+        "allows, as with blocks of subjects or days, or with drift. Name each trial's "
+        f"{wider}subject or day with `group` (`groups` in Python). If the {units} are independent, "
+        "and were only sorted afterwards, set `independent: true`."
+    )
+
+
+def _unit_losses(model: Model, data: Trajectories, loss: Loss) -> Array:
+    if data.unit_count < FEWEST_UNITS or not (data.age >= model.history).any():
+        return np.empty(0)
+    samples = Samples(data, model.lags)
+    units = np.unique(data.units[data.owner[samples.rows]], return_inverse=True)[1]
+    return np.bincount(units, step_losses(model.dynamics, samples, loss)) / np.bincount(units)
+
+
+def _serial_sum(values: Array) -> tuple[float, float]:
+    """The sum of the products of neighbours' standardised ranks, less its mean; and its variance.
+
+    Both are those of a random order (Wald and Wolfowitz). The variance is a slight overestimate.
+    """
+    count = len(values)
+    _, codes, ties = np.unique(values, return_inverse=True, return_counts=True)
+    if count < FEWEST_UNITS or len(ties) < 2:
+        return 0.0, 0.0
+    ranks = (np.cumsum(ties) - ties / 2)[codes]
+    scores = (ranks - ranks.mean()) / ranks.std()
+    return float(scores[1:] @ scores[:-1]) + 1, count - 1.0

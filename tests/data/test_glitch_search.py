@@ -100,3 +100,23 @@ def test_only_the_wrong_signal_is_named_beside_a_constant_and_a_sparse_one():
     states[:, 0], states[np.arange(1000) % 5 != 0, 1], states[500, 3] = 1, np.nan, 300
     states[-1, 1] = 0
     assert cells(states) == [(500, 3)]
+
+
+def test_a_sensor_that_is_lost_for_many_rows_is_found_and_hides_no_other_glitch():
+    levels, pump = tank()
+    rows = [*range(105, 117), 348, 349]
+    levels.flat[rows] = -127
+    levels.flat[724] += 20
+    assert cells(levels, pump) == [(row, 0) for row in [*rows, 724]]
+
+
+def test_a_lone_pulse_of_many_rows_is_real():
+    noise, pulse = np.random.default_rng(0).normal(size=2000), np.arange(2000) // 10 == 70
+    assert not cells(noise + 100 * pulse)
+    assert not cells(np.round(0.3 * noise) * ~pulse + 100 * pulse)
+
+
+def test_a_glitch_is_found_among_heavy_tailed_disturbances():
+    states = lfilter([1], [1, -0.9], np.random.default_rng(0).standard_t(2, 2000))
+    states[900] += 40 * states.std()
+    assert cells(states) == [(900, 0)]

@@ -79,13 +79,16 @@ def _wrong_states(seen: Surprises, rows: int, with_inputs: bool = False) -> Expl
     else:
         # A state may answer a rare pulse of an input, of which the fit knows nothing.
         holds &= ~seen.wild[:, now - 1 : now + 1, n:].any(axis=(1, 2))
+    first = seen.size(values, 0)
     for ahead in range(rows):
         expected, errors = seen.forecast(values, ahead)
         wrong = errors > SURPRISE
         values[:, now + ahead, :n][wrong] = expected[wrong]
-        holds &= wrong.any(axis=1)
+        # A small surprise is not part of a far larger glitch that follows it.
+        holds &= wrong.any(axis=1) & (LEFT**2 * errors.max(axis=1) < first)
     before, after = seen.size(seen.values, rows), seen.size(values, rows)
-    confirmed = (before > SURPRISE) & (after <= np.maximum(LEFT * before, ORDINARY))
+    echoes = before > np.maximum(SURPRISE, LEFT**2 * first)
+    confirmed = echoes & (after <= np.maximum(LEFT * before, ORDINARY))
     exact = after < ORDINARY
     if rows == 1 and not with_inputs:
         holds &= confirmed | (exact & (seen.size(values, 2) < ORDINARY))

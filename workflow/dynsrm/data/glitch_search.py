@@ -6,18 +6,17 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.anchors import resolution
-from dynsrm.data.explanations import LONGEST_BURST, SURPRISE, Surprises, explanations
+from dynsrm.data.explanations import LEFT, LONGEST_BURST, SURPRISE, Surprises, explanations
 from dynsrm.data.forecaster import MOST_ROWS, Forecaster, fit_forecaster, windows_at
+from dynsrm.data.tails import beyond_the_tail
 from dynsrm.data.trajectories import Trajectories
 
-# The chance of a false alarm in a signal whose errors have a power-law tail.
-LEVEL = 0.002
-# The tail is the largest errors: this share of them, and this many at least.
-TAIL_SHARE, TAIL_COUNT = 0.03, 10
 # An error below this share of a signal's spread is never a glitch.
 LEAST_SHARE = 0.02
 # A value is wild this many widths outside the central 96% of its signal.
 WILD = 3
+# A signal with fewer repeated readings than this is noisy, and never rests on one value.
+REPEATS = 0.25
 # Glitches within a few rows of each other are found one a round.
 ROUNDS = 5
 # A forecast whose errors pass this share of the signal's spread cannot stand in for a reading.
@@ -69,21 +68,24 @@ def find_glitches(data: Trajectories) -> Glitches:
     # So that no square overflows.
     values.clip(-1e30, 1e30, out=values)
 
+    stuck = np.nonzero(_stuck(values[:, :n], wild[:, :n], data.owner))
+    values[stuck] = np.nan
     view = replace(data, states=values[:, :n], inputs=values[:, n:])
     least = np.maximum(resolution(sample[:, :n]) / spread[:n] / 2, LEAST_SHARE / SURPRISE)
     forecaster = fit_forecaster(values, view.age, wild, least)
     if forecaster is None:
         return nothing
     cells, errors = _explained(forecaster, values, wild, view)
-    cells = cells[_beyond_the_tail(cells, errors)]
+    cells = cells[_significant(cells, errors)]
     smooth = np.append(forecaster.scales[-1, 1] < ROUGH, np.ones(len(signals) - n, bool))
     at = cells["signal"]
     estimates = np.where(cells["exact"] & smooth[at], cells["estimate"], np.nan)
     idle_rows, idle = _idle_inputs(view, wild[:, n:])
+    lost_rows, lost = np.append(stuck[0], idle_rows), np.append(stuck[1], n + idle)
     return Glitches(
-        np.append(cells["row"], idle_rows),
-        signals[np.append(at, n + idle)],
-        np.append(estimates * spread[at] + centre[at], np.full(len(idle), np.nan)),
+        np.append(cells["row"], lost_rows),
+        signals[np.append(at, lost)],
+        np.append(estimates * spread[at] + centre[at], np.full(len(lost), np.nan)),
     )
 
 
@@ -95,9 +97,9 @@ def _explained(
     errors = forecaster.errors(values, ages)
     reach = forecaster.lags + LONGEST_BURST
     for _ in range(ROUNDS):
-        surprising = np.zeros(len(values), bool)
-        surprising[np.nonzero(errors > SURPRISE)[0]] = True
-        rows = np.flatnonzero(surprising & ~np.roll(surprising, 1))
+        rows = np.unique(np.nonzero(errors > SURPRISE)[0])
+        before = errors[rows - 1].max(axis=1)
+        rows = rows[(before <= SURPRISE) | (before < LEFT**2 * errors[rows].max(axis=1))]
         cells = np.concatenate(
             [found[0]]
             + [
@@ -122,10 +124,10 @@ def _explained(
 
 
 def _measure(cells: Array, errors: Array) -> None:
-    """Fill in each surprise's state and size. An input shows fully only in the row after it."""
+    """Fill in each surprise's state and size. Inputs and first rows may show more a row later."""
     rows = cells["surprise"]
     after = np.minimum(rows + 1, len(errors) - 1)
-    of_states = np.isin(rows, rows[cells["signal"] < errors.shape[1]])
+    of_states = np.isin(rows, rows[(cells["signal"] < errors.shape[1]) & (cells["row"] == rows)])
     sizes = np.where(of_states[:, None], errors[rows], np.maximum(errors[rows], errors[after]))
     cells["state"], cells["size"] = sizes.argmax(axis=1), sizes.max(axis=1)
 
@@ -155,42 +157,34 @@ def _explain(forecaster: Forecaster, values: Array, ages: Array, wild: Array, ro
     return np.concatenate(found)
 
 
-def _beyond_the_tail(cells: Array, errors: Array) -> Array:
-    """Whether each cell's surprise is too large to be one more of its state's honest errors.
-
-    A surprise that fails joins those errors, so a heavy tail takes its own members back.
-    """
+def _significant(cells: Array, errors: Array) -> Array:
+    """Whether each cell's surprise lies beyond the tail of its state's errors."""
     passed = np.zeros(len(cells), bool)
     for state in np.unique(cells["state"]):
         ours = cells["state"] == state
         _, firsts, each = np.unique(cells["surprise"][ours], return_index=True, return_inverse=True)
-        sizes, confirmed = cells["size"][ours][firsts], cells["confirmed"][ours][firsts]
-        count = min(max(round(TAIL_SHARE * len(errors)), TAIL_COUNT) + 1, len(errors))
-        honest = _largest(errors[:, state], count)
-        # Where real steps abound, two in a row or one at a trial's end look like a glitch.
-        real = honest * (honest > SURPRISE)
-        beyond = sizes > 2 * np.where(confirmed, real[min(TAIL_COUNT, count - 1)], real[0])
-        while beyond.any():
-            tail = _largest(np.append(honest, sizes[~beyond]), count).clip(0.5)
-            level = LEVEL * beyond.sum()
-            # Steps of one size make a tail that is heavy but ends.
-            ended = max(_limit(tail[: TAIL_COUNT + 1], LEVEL), 3 * tail[0])
-            failed = beyond & (sizes <= min(_limit(tail, level), ended))
-            if not failed.any():
-                break
-            beyond &= ~failed
-        passed[ours] = beyond[each]
+        suspects = cells[ours][firsts]
+        passed[ours] = beyond_the_tail(suspects["size"], suspects["confirmed"], errors[:, state])[
+            each
+        ]
     return passed
 
 
-def _largest(values: Array, count: int) -> Array:
-    return np.sort(np.partition(values, -count)[-count:])[::-1]
-
-
-def _limit(tail: Array, level: float) -> float:
-    """What a sample with this falling Pareto tail passes `level` times, by Hill's estimate."""
-    count, excess = len(tail) - 1, np.log(tail[:-1] / tail[-1]).sum()
-    return float(tail[-1] * np.exp(min(excess * ((count / level) ** (1 / count) - 1), 200)))
+def _stuck(values: Array, wild: Array, owner: Array) -> Array:
+    """Runs of one wild value in a signal that seldom repeats itself, as a lost sensor leaves."""
+    stuck = np.zeros(values.shape, bool)
+    for signal in np.flatnonzero(wild.any(axis=0)):
+        column, far = values[:, signal], wild[:, signal]
+        repeats = (column[1:] == column[:-1]) & (owner[1:] == owner[:-1])
+        if repeats[~far[1:]].mean() > REPEATS:
+            continue
+        firsts = np.flatnonzero(np.append(True, ~repeats))
+        lengths = np.diff(firsts, append=len(column))
+        # A signal that climbs to a sensor's limit has wild values on the way.
+        padded = np.pad(far, 1)
+        lost = far[firsts] & (lengths > 1) & ~padded[firsts] & ~padded[firsts + lengths + 1]
+        stuck[:, signal] = np.repeat(lost, lengths)
+    return stuck
 
 
 def _idle_inputs(data: Trajectories, wild: Array) -> tuple[Array, Array]:

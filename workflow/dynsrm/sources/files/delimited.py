@@ -82,6 +82,8 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
     widest = max(
         len(layout.headings), *(line.count(separator) + 1 for line in lines[layout.start :])
     )
+    # Skipping spaces takes a third of the parser's time, and matters only before a quote.
+    padded = any(line.startswith(" ") or f"{separator} " in line for line in lines[layout.start :])
     read: Callable[..., Any] = partial(
         pd.read_csv,
         path,
@@ -90,7 +92,7 @@ def read_text(path: Path, wanted: Sequence[str], decimal: str | None) -> Table:
         names=range(widest + (separator == SPACES)),
         skiprows=layout.start,
         skip_blank_lines=False,
-        skipinitialspace=separator != "\t",
+        skipinitialspace=padded and separator != "\t",
         keep_default_na=False,
         na_values=[""],
         decimal=decimal or ".",

@@ -10,6 +10,8 @@ TANK = Path(__file__).parents[1] / "examples" / "tank.csv"
 LINEAR = [{"family": "linear"}]
 CLASSES = {
     "linear": {"history": 2},
+    "linear_state_space": {"order": 2},
+    "process": {"lags": 1},
     "gaussian_kernel": {"gamma": 0.1, "centres": 20, "scale": True},
     "polynomial_kernel": {"degree": 2, "history": 2},
     "relu_net": {"width": 5},

@@ -83,7 +83,11 @@ def _identify_prepared(
     train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Result:
     """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
-    learned = learn(hierarchy(study, Sizes.of(train)), train, study)
+    learned = learn(
+        hierarchy(study, Sizes.survey(train) if study.classes is None else Sizes.of(train)),
+        train,
+        study,
+    )
     scores = score_classes(learned, train, test, study)
     return Result(
         study, train, test, learned, scores, certify_learned(learned, train, test, study, origin)

@@ -11,4 +11,4 @@ with job(DataJob) as (settings, (train_file, set_aside_file, sizes_file)):
     settings.require_unchanged()
     write_trajectories(train, train_file, padded=False)
     write_trajectories(set_aside, set_aside_file, padded=False)
-    write_text(sizes_file, Sizes.of(train).model_dump_json())
+    write_text(sizes_file, Sizes.survey(train).model_dump_json())

@@ -28,6 +28,10 @@ def linear(model: Model, train: Trajectories, training: Training) -> Model | Non
     signals = train.states.shape[1] + train.inputs.shape[1]
     rows = max(MOST_VALUES // signals, 30 * signals * model.history)
     training = training.model_copy(update={"device": "cpu"})
-    task = Task(model_class=Linear(history=model.history), training=training, validated=False)
+    task = Task(
+        model_class=Linear(history=model.history, dead_time=bool(model.delays)),
+        training=training,
+        validated=False,
+    )
     fitted = train_class(task, train.keep(np.arange(len(train.states)) < rows)).model
     return replace(fitted, warmup=model.warmup) if fitted else None

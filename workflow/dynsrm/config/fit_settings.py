@@ -25,7 +25,8 @@ class Training(Settings):
     device: DeviceChoice = "auto"
     """Whether large fits use [a GPU](clusters.md#gpus): `auto`, `cpu` or `cuda`."""
     warmup: Count | None = None
-    """Measured rows that start a free run. Default: a tenth of the typical length, from 1 to 50."""
+    """Measured rows that start a free run. Default: a tenth of the typical length, from 1 to 50,
+    plus the model's longest dead time."""
     horizon: Annotated[Count, Field(le=1_000_000)] | None = None
     """Steps of a free run that validation and the tube cover. Default: the rest of a typical
     trajectory, up to 2,000 with inputs; without, twice the time that the states stay correlated,

@@ -34,6 +34,11 @@ class Segments:
         """Each row's position in its segment."""
         return stretches(0 * self.lengths, self.lengths)
 
+    @cached_property
+    def drive(self) -> Array:
+        """The inputs, and a column of ones."""
+        return np.column_stack([self.inputs, np.ones(len(self.inputs))])
+
     def keep(self, chosen: Array) -> "Segments":
         rows = np.repeat(chosen, self.lengths)
         return Segments(

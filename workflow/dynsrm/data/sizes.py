@@ -3,6 +3,7 @@
 import numpy as np
 
 from dynsrm.data.autocorrelation import autocorrelations
+from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
@@ -23,6 +24,8 @@ class Sizes(Record):
     inputs: int
     # Steps over which a free run is still informative.
     memory: int
+    # Whether an input has a dead time. Only `survey` looks for one.
+    delayed: bool = False
 
     @classmethod
     def of(cls, data: Trajectories) -> "Sizes":
@@ -34,6 +37,11 @@ class Sizes(Record):
             inputs=data.inputs.shape[1],
             memory=_memory(data),
         )
+
+    @classmethod
+    def survey(cls, data: Trajectories) -> "Sizes":
+        """With what takes longer to find, and what only the default hierarchy needs."""
+        return cls.of(data).model_copy(update={"delayed": any(find_dead_times(data))})
 
     def warmup(self, given: int | None) -> int:
         return given or min(max(self.typical_length // 10, 1), LONGEST_WARMUP)

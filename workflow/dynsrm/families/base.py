@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
@@ -14,11 +14,13 @@ from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.kinds import SYSTEM_KINDS
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import Device
+from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.delayed import Delayed
 from dynsrm.dynamics.lagged import Lagged, Predictor
 from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.dynamics.wrappers import Averaged, Clipped, Scaled
@@ -65,6 +67,8 @@ class ModelClass(Settings):
     """Past rows of states and inputs that a prediction uses."""
     scale: bool = True
     """Standardise the signals first. Default: false for the kernels, `relu_net` and `glm`."""
+    dead_time: bool = False
+    """Estimate each input's dead time from the training data, and delay the input by it."""
 
     # Which signals `scale` shifts as well as stretches.
     centring: ClassVar[Centring] = "all"
@@ -79,6 +83,11 @@ class ModelClass(Settings):
     @abstractmethod
     def fit(self, problem: Problem) -> Solution[Parameters]:
         """The named arrays that make up a fitted model."""
+
+    def delays(self, data: Trajectories, feedthrough: bool) -> tuple[int, ...]:
+        """The rows by which each input is delayed before the family sees it. None: empty."""
+        found = find_dead_times(data) if self.dead_time else ()
+        return found if any(found) else ()
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:
         """The fitted model, for standardised signals. By default, its `predictor` of past rows."""
@@ -144,6 +153,8 @@ class ModelClass(Settings):
     def own_settings(self) -> dict[str, Any]:
         """The family's own settings, then the two that all families have."""
         values = self.model_dump(exclude={"family", "history", "scale"}, exclude_none=True)
+        if values.pop("dead_time") != type(self).model_fields["dead_time"].default:
+            values["dead_time"] = self.dead_time
         last = {key: values.pop(key) for key in ("norm", "tolerance") if key in values}
         return values | last | {"history": self.history, "scale": self.scale}
 
@@ -172,6 +183,15 @@ class Fitted:
     signals: Signals
     feedthrough: bool
     state_bound: float | None
+    # Each input's dead time in rows, or nothing if no input has one.
+    delays: tuple[int, ...] = field(default=(), kw_only=True)
+
+    @property
+    def dead_times(self) -> dict[str, int]:
+        """For each input, the rows that pass before it begins to act."""
+        return dict.fromkeys(self.signals.inputs, 0) | dict(
+            zip(self.signals.inputs, self.delays, strict=False)
+        )
 
     @property
     def lags(self) -> Lags:
@@ -191,11 +211,13 @@ class Fitted:
             dynamics = Scaled(dynamics, self.scaling)
         if self.state_bound:
             dynamics = Clipped(dynamics, self.state_bound)
-        return Averaged(dynamics, history) if history > dynamics.memory else dynamics
+        if history > dynamics.memory:
+            dynamics = Averaged(dynamics, history)
+        return Delayed(dynamics, self.delays) if self.delays else dynamics
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached: that holds functions, and is made again where it is needed."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 @dataclass(frozen=True)

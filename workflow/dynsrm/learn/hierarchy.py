@@ -13,7 +13,7 @@ def hierarchy(study: Study, sizes: Sizes) -> list[ModelClass]:
     warmup, by_srm = sizes.warmup(study.warmup), study.select == "srm"
     situation = Situation(sizes, study.effort, study.feedthrough, warmup, needs_penalty=by_srm)
     classes = (
-        parse_class({"family": name, "scale": True} | settings)
+        parse_class({"family": name, "scale": True, "dead_time": sizes.delayed} | settings)
         for name, family in FAMILIES.items()
         for settings in family.defaults(situation)
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dynsrm.bounds.rademacher import Ball, Design, KernelBall
 from dynsrm.config.study import Study
+from dynsrm.data.dead_time import without_dead_time
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -29,7 +30,7 @@ class Complexity:
         ball, n = model.model_class.ball(model.parameters), len(model.signals.states)
         if ball is None:
             return None
-        samples = Samples(model.scaling.apply(fitted), model.lags)
+        samples = Samples(model.scaling.apply(without_dead_time(fitted, model.delays)), model.lags)
         lipschitz = study.loss.lipschitz(n, study.state_bound or math.inf)
         stretch = float(model.scaling.spread[:n].max())
         return cls(ball, Design(samples.features, samples.trajectory), lipschitz * stretch)

@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from dynsrm.compute.devices import Device, acquire
 from dynsrm.config.fit_settings import Training
+from dynsrm.data.dead_time import without_dead_time
 from dynsrm.data.region import Region
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Scaling
@@ -112,8 +113,12 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
     scaling = Scaling.of(part, model_class.centring) if model_class.scale else Scaling.none(part)
+    delays = model_class.delays(part, training.feedthrough)
+    acting = Samples(without_dead_time(part, delays), samples.lags) if delays else samples
+    if not len(acting.rows):
+        raise FitError("no trajectory is longer than its `history` and the dead time together.")
     with acquire(training.device, cost.gpu) as device:
-        solution, seconds = _solve(task, samples, scaling, device)
+        solution, seconds = _solve(task, acting, scaling, device)
 
     model = Model(
         model_class,
@@ -123,7 +128,9 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         training.feedthrough,
         training.state_bound,
         Region.of(part),
-        warmup=max(sizes.warmup(training.warmup), model_class.history),
+        warmup=max(sizes.warmup(training.warmup), model_class.history)
+        + (0 if training.warmup else max(delays, default=0)),
+        delays=delays,
     )
     train_error = float(samples.weights @ step_losses(model.dynamics, samples, training.loss))
     if not np.isfinite(train_error):
@@ -160,7 +167,7 @@ def _solve(
         samples if unchanged else Samples(scaling.apply(samples.data), lags),
         task.training.loss.in_units_of(scaling.typical(samples.outputs)),
         # Seeded by the class's own settings, so that its place in the list changes nothing.
-        random_stream(task.training.seed, model_class.model_dump_json()),
+        random_stream(task.training.seed, model_class.model_dump_json(exclude={"dead_time"})),
         scaling,
         device,
     )

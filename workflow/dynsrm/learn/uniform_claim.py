@@ -32,6 +32,8 @@ def uniform_claim(
         return Withheld(kind=KIND, reason="The model was not fitted to all the training data.")
     if model_class.scale:
         return Withheld(kind=KIND, reason="The selected class learns its `scale` from the data.")
+    if model_class.dead_time:
+        return Withheld(kind=KIND, reason="The selected class learns its dead time from the data.")
     # Once their ends are set aside, trajectories are not drawn as new ones are.
     if not (train.independent or (origin.independent and (train.lengths == origin.rows).all())):
         return Withheld(kind=KIND, reason=f"It needs independent trajectories. {train.dependence}")

@@ -161,11 +161,13 @@ class Model(Contents):
 
     @cached_property
     def _lag_function(self) -> LagFunction:
-        rows = min(self.dynamics.order, max(self.warmup, self.history))
+        rows = min(
+            self.dynamics.order, max(self.warmup, self.history + max(self.delays, default=0))
+        )
         return LagFunction(self.dynamics, Lags(int(rows), self.feedthrough))
 
     def equations(self) -> list[str]:
-        """Of a sparse model: an equation for each state, in the user's names. Else none."""
+        """Of a sparse or process model: each state's equation, in the user's names."""
         return self.model_class.equations(self)
 
     def save(self, path: Path | str) -> None:

@@ -14,7 +14,7 @@ from dynsrm.errors import InputError
 from dynsrm.families import AnyClass
 from dynsrm.families.base import Fitted
 from dynsrm.losses import Loss
-from dynsrm.settings import Record, parse
+from dynsrm.settings import Index, Record, parse
 from dynsrm.storage import archive
 
 CONTENT = "model"
@@ -27,7 +27,8 @@ class _Description(Record):
     feedthrough: bool
     state_bound: float | None
     warmup: int
-    # Format 1 has none.
+    # Format 1 has neither.
+    delays: tuple[Index, ...] = ()
     claims: tuple[AnyClaim, ...] = ()
 
 

@@ -1,7 +1,7 @@
 """What a run prints at its end."""
 
 from dynsrm.report.findings import Findings
-from dynsrm.report.remarks import cautions, refused_claims, shown_claims
+from dynsrm.report.remarks import cautions, dead_times, refused_claims, shown_claims
 
 MOST_PRINTED = 25
 
@@ -19,6 +19,7 @@ def console_text(result: Findings) -> str:
     lines += list(map("{}  {}".format, rows, ["status", *ranked["status"]]))
     if len(order) > MOST_PRINTED:
         lines.append(f"  … and {len(order) - MOST_PRINTED} more")
+    lines += [f"  {sentence}" for sentence in dead_times(result)]
     lines += [f"  {claim.line}. {reason}".rstrip() for claim, reason in shown_claims(result)]
     lines += [
         f"  {', '.join(kinds)}: not claimed. {reason}"

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dynsrm.report.console_text import console_text
 from dynsrm.report.findings import Findings
-from dynsrm.report.remarks import cautions, comparisons, refused_claims, shown_claims
+from dynsrm.report.remarks import cautions, comparisons, dead_times, refused_claims, shown_claims
 from dynsrm.storage.atomic import write_text
 
 
@@ -54,7 +54,7 @@ def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
         name=name,
         result=result,
         signals=result.model.signals,
-        comparisons=list(comparisons(result)),
+        comparisons=[*comparisons(result), *dead_times(result)],
         cautions=list(cautions(result)),
         warnings=certificate.warnings,
         claims=shown_claims(result),

@@ -47,6 +47,19 @@ def _rivals(result: Findings, key: str) -> Iterator[tuple[str, float]]:
     yield "predicting no change", getattr(scores.baselines["persistence"], key)
 
 
+def dead_times(result: Findings) -> Iterator[str]:
+    """A sentence for each input that the selected model delays."""
+    signals = result.model.signals
+    for name, rows in result.model.dead_times.items():
+        time = (
+            f" ({rows * signals.period:.4g} {signals.time_unit}".rstrip() + ")"
+            if signals.period
+            else ""
+        )
+        if rows:
+            yield f"{name} acts after a dead time of {rows} row{'s' * (rows > 1)}{time}."
+
+
 def _against(ours: float, theirs: float, name: str) -> str:
     if math.isinf(theirs):
         return f"better than {name}, which diverged"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.dead_time import without_dead_time
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import Fitted
@@ -30,7 +31,7 @@ class ThetaEstimate:
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples(self.train, self.fitted.lags)
+        return Samples(without_dead_time(self.train, self.fitted.delays), self.fitted.lags)
 
     @cached_property
     def regression(self) -> Regression:

@@ -30,12 +30,14 @@ NOISE_SHARE = 0.2
 # Below this slope a row's set uses only the samples that a pilot fit puts on the steep side.
 FLAT = 0.25
 PILOT_SHARE = 8
+LEARNED_DELAY = "The selected class learns its dead time from the data."
 
 
 def glm_claims(estimate: ThetaEstimate, evidence: Evidence) -> Sequence[Claim | Withheld]:
     """Both claims rest on one confidence set, so they hold together."""
     samples, regression, truth = estimate.samples, estimate.regression, evidence.origin.truth
-    if reason := why_not_glm(samples, regression, evidence):
+    delayed = estimate.fitted.model_class.dead_time
+    if reason := LEARNED_DELAY if delayed else why_not_glm(samples, regression, evidence):
         return [Withheld(kind=k, reason=reason, finding=evidence.assume_glm) for k in SYSTEM_KINDS]
 
     # Selection may have picked the wrong link, so every link that could be true gets its set.

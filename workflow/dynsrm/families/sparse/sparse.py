@@ -169,13 +169,15 @@ class Sparse(ModelClass):
         parameters, signals, scaling = fitted.parameters, fitted.signals, fitted.scaling
         lags, n = fitted.map_lags, len(signals.states)
         centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
+        late = fitted.dead_times
         if self.form == "field":
-            names, period = [*signals.states, *signals.inputs], signals.period or 1
+            inputs = (f"{name}[t-{rows}]" if rows else name for name, rows in late.items())
+            names, period = [*signals.states, *inputs], signals.period or 1
             left = [f"d{name}/d{'t' if signals.period else 'step'}" for name in signals.states]
         else:
             groups = ((lags.of_states, signals.states), (lags.of_inputs, signals.inputs))
             names = [
-                f"{name}[t-{lag}]" if lag else f"{name}[t]"
+                f"{name}[t-{back}]" if (back := lag + late.get(name, 0)) else f"{name}[t]"
                 for steps, group in groups
                 for lag in steps
                 for name in group

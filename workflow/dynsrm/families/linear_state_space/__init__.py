@@ -1,0 +1,1 @@
+"""Linear models with hidden states, of an order that the data decide."""

@@ -1,0 +1,1 @@
+"""Process models: lags in series, with a gain and a dead time."""

@@ -29,7 +29,7 @@ def test_an_installed_dynsrm_runs_its_jobs_in_conda_and_apart_from_the_host(tmp_
     done = subprocess.run(
         [programs / "dynsrm", "run", "my.yaml", "--sdm", "conda"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(host), "PATH": f"{programs}:{os.environ['PATH']}"},
+        env=os.environ | {"PYTHONPATH": "/inherited", "PATH": f"{programs}:{os.environ['PATH']}"},
         capture_output=True,
         text=True,
     )
@@ -37,7 +37,7 @@ def test_an_installed_dynsrm_runs_its_jobs_in_conda_and_apart_from_the_host(tmp_
     assert project.summary["selected"].sum() == 1
     numpy, search = json.loads((tmp_path / "seen.json").read_text())
     assert Path(numpy).is_relative_to(tmp_path / ".snakemake" / "conda")
-    assert str(host) not in search
+    assert not {str(host), "/inherited"} & set(search)
 
 
 def test_the_cuda_environment_resolves_without_a_gpu(tmp_path):

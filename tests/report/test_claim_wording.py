@@ -112,3 +112,9 @@ def test_the_comparison_is_with_the_best_linear_class(tmp_path):
         f"{best / errors['polynomial_kernel']:.1f} times lower than the best linear model" in page
     )
     assert f"linear history=4 ({best:.3g})" in page
+
+
+def test_the_console_says_why_several_trials_get_no_claims_about_new_ones():
+    data = trials(np.random.default_rng(0), np.full(10, GAIN))
+    assert "fewer than 20" in repr(dynsrm.identify(*data, classes=LINEAR))
+    assert "not claimed" not in repr(dynsrm.identify(*data, classes=LINEAR, independent=False))

@@ -1,5 +1,6 @@
 """Two simple models that the selected one should beat."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,12 @@ def persistence(model: Model, train: Trajectories) -> Model:
     parameters = {"matrix": np.eye(n, n + train.inputs.shape[1]), "intercept": np.zeros(n)}
     unscaled = Linear(scale=False), parameters, Scaling.none(train)
     return Model(*unscaled, model.signals, False, None, model.region, model.warmup)
+
+
+def best_linear(figures: Iterable[tuple[Model | None, float | None]]) -> tuple[Model, float] | None:
+    """Of models and their errors, the linear one with the least."""
+    linear = [(m, e) for m, e in figures if m and m.model_class.is_linear and e is not None]
+    return min(linear, key=lambda pair: pair[1], default=None)
 
 
 def linear(model: Model, train: Trajectories, training: Training) -> Model | None:

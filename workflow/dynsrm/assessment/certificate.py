@@ -65,7 +65,8 @@ def certify_learned(
     )
     judged_train, judged_test = _judged_by_order(learned.model, train, test, study, origin)
     model, withheld = certify(learned.model, learned.validation, judged_test, settings)
-    if judged_test.independent != test.independent:
+    # Whoever brings several trajectories expects claims about new ones, so say why there are none.
+    if len(test) > 1 and not judged_test.independent and (origin.test or origin).unvouched:
         withheld = [item.model_copy(update={"finding": True}) for item in withheld]
     classes = [candidate.outcome.task.model_class for candidate in learned.candidates]
     rivals = [rival for rival in learned.models if rival]

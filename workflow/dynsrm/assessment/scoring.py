@@ -97,9 +97,16 @@ def score_classes(
         "persistence": baselines.persistence(selected, train),
     }
     models = {name: model for name, model in simple.items() if model}
+    scores = {name: score_model(model, common, study.loss) for name, model in models.items()}
+    # The curve of a linear model is that of the best one.
+    errors = [(m, s.test_rollout_rmse) for m, s in zip(learned.models, classes, strict=True)]
+    if "linear" in models:
+        errors.append((models["linear"], scores["linear"].test_rollout_rmse))
+    if not selected.model_class.is_linear and (best := baselines.best_linear(errors)):
+        models["linear"] = best[0]
     return Scores(
         classes=classes,
-        baselines={name: score_model(model, common, study.loss) for name, model in models.items()},
+        baselines=scores,
         by_step={
             n: _by_step(m, common, learned.horizon)
             for n, m in {"selected": selected, **models}.items()

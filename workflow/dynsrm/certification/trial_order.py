@@ -15,8 +15,8 @@ from dynsrm.dynamics.predictions import step_losses
 from dynsrm.losses import Loss
 from dynsrm.model.model import Model
 
-# The normal quantile of 0.001: how often each test may flag independent trials.
-QUANTILE = 3.09
+# The normal quantile of 0.0005: how often each test may flag independent trials.
+QUANTILE = 3.29
 FEWEST_UNITS = 4
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dynsrm.assessment.baselines import best_linear
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import KINDS
 from dynsrm.data.scaling import moments
@@ -34,16 +35,14 @@ def comparisons(result: Findings) -> Iterator[str]:
 def _rivals(result: Findings, key: str) -> Iterator[tuple[str, float]]:
     """The name and figure `key` of the best linear model, unless one won, and of persistence."""
     scores, learned = result.scores, result.learned
-    linear = {
-        f"the best linear model, {model.model_class.label}": score
-        for model, score in zip(learned.models, scores.classes, strict=True)
-        if model and model.model_class.is_linear
-    }
+    figures = (getattr(score, key) for score in scores.classes)
+    linear = []
+    if best := best_linear(zip(learned.models, figures, strict=True)):
+        linear.append((f"the best linear model, {best[0].model_class.label}", best[1]))
     if "linear" in scores.baselines:
-        linear["a linear model"] = scores.baselines["linear"]
-    figures = {name: getattr(s, key) for name, s in linear.items() if getattr(s, key) is not None}
-    if figures and not learned.model.model_class.is_linear:
-        yield min(figures.items(), key=lambda item: item[1])
+        linear.append(("a linear model", getattr(scores.baselines["linear"], key)))
+    if linear and not learned.model.model_class.is_linear:
+        yield min(linear, key=lambda pair: pair[1])
     yield "predicting no change", getattr(scores.baselines["persistence"], key)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dynsrm.claims.kinds import RolloutTube
 from dynsrm.compute.arrays import Array
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.dynamics.predictions import free_run
@@ -75,7 +76,8 @@ def simulate_file(
         cautions += [
             UserWarning(f"The half-widths are those of {claim.line}.")
             for claim in model.claims
-            if claim.kind == "rollout_tube"
+            if isinstance(claim, RolloutTube)
+            and (claim.replayed_only or claim.waveforms or claim.vacuous)
         ]
     columns.append(("predicted", lead >= 0))
     frame = pd.concat([pd.Series(values, name=_as_text(name)) for name, values in columns], axis=1)

@@ -34,7 +34,13 @@ class _Call(Study):
 
 
 def identify(
-    states: Any, inputs: Any = None, *, groups: Any = None, test_data: Any = None, **settings: Any
+    states: Any,
+    inputs: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    test_data: Any = None,
+    **settings: Any,
 ) -> Result:
     """Train a hierarchy of classes, select one, and certify it.
 
@@ -44,23 +50,26 @@ def identify(
     inputs
         The signals that drive them, in the same form. `inputs[t]` acts between `states[t]` and
         `states[t + 1]`.
+    time
+        Each row's time: a (time,) array for each trajectory, or one for them all. It may be uneven.
     groups
         A label for each trajectory, such as its subject or its day. Trajectories that share one
         count as one independent trial.
     test_data
-        States that only test the model, or a mapping with `states`, `inputs` and `groups`.
+        States that only test the model, or a mapping with `states`, `inputs`, `time` and `groups`.
 
     It returns a `Result`, and raises `InputError` on bad input. Its settings, with their defaults:
     """
     call = parse(_Call, settings)
     origin = Origin(declared=call.independent, glitches=call.glitches)
     preparation = call.preparation(own_test_data=test_data is not None)
-    train, test = prepare_data(from_arrays(states, inputs, call.dt, groups), preparation, origin)
+    data = from_arrays(states, inputs, call.dt, groups, time)
+    train, test = prepare_data(data, preparation, origin)
     if test_data is not None:
         given = test_data if isinstance(test_data, Mapping) else {"states": test_data}
-        if "states" not in given or set(given) - {"states", "inputs", "groups"}:
+        if "states" not in given or set(given) - {"states", "inputs", "time", "groups"}:
             raise InputError(
-                "`test_data` takes the keys `states`, `inputs` and `groups`, and no others."
+                "`test_data` takes the keys `states`, `inputs`, `time` and `groups`, and no others."
             )
         test = prepare_test_data(from_arrays(**given), train, preparation, origin)
     return _identify_prepared(train, test, call, origin)

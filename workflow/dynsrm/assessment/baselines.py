@@ -9,6 +9,7 @@ from dynsrm.config.fit_settings import Training
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.linear import Linear
+from dynsrm.families.sparse.sparse import Sparse
 from dynsrm.learn.training import Task, train_class
 from dynsrm.model.model import Model
 
@@ -35,10 +36,11 @@ def linear(model: Model, train: Trajectories, training: Training) -> Model | Non
     signals = train.states.shape[1] + train.inputs.shape[1]
     rows = max(MOST_VALUES // signals, 30 * signals * model.history)
     training = training.model_copy(update={"device": "cpu"})
-    task = Task(
-        model_class=Linear(history=model.history, dead_time=bool(model.delays)),
-        training=training,
-        validated=False,
+    model_class = (
+        Sparse(form="field", degree=1, history=model.history)
+        if train.signals.bridged
+        else Linear(history=model.history, dead_time=bool(model.delays))
     )
+    task = Task(model_class=model_class, training=training, validated=False)
     fitted = train_class(task, train.keep(np.arange(len(train.states)) < rows)).model
     return replace(fitted, warmup=model.warmup) if fitted else None

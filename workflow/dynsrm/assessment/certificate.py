@@ -70,7 +70,9 @@ def certify_learned(
         withheld = [item.model_copy(update={"finding": True}) for item in withheld]
     classes = [candidate.outcome.task.model_class for candidate in learned.candidates]
     rivals = [rival for rival in learned.models if rival]
-    evidence = Evidence(train, origin, study.confidence, study.assume_glm, classes, rivals)
+    evidence = Evidence(
+        train.in_pieces, origin, study.confidence, study.assume_glm, classes, rivals
+    )
     findings = [
         uniform_claim(learned, judged_train, study, origin),
         *model.claims,

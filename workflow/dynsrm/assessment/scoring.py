@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynsrm.assessment import baselines
+from dynsrm.compute.arrays import Array
 from dynsrm.config.study import Study
 from dynsrm.data.samples import Samples
 from dynsrm.data.segments import evenly
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.dynamics.predictions import one_step
+from dynsrm.dynamics.predictions import step_errors
 from dynsrm.learn.learning import Learned
 from dynsrm.losses import Loss
 from dynsrm.model.free_runs import FreeRuns, run_freely
@@ -62,15 +63,20 @@ def score_model(model: Model | None, common: CommonRows, loss: Loss) -> Score:
         return Score()
     runs = common.free_runs(model)
     with np.errstate(over="ignore", invalid="ignore"):
-        errors = one_step(model.dynamics, test, samples.rows) - samples.targets
-        squares = np.mean(runs.errors**2, axis=0) if len(runs.errors) else np.empty(0)
+        errors, read = step_errors(model.dynamics, samples), ~np.isnan(samples.targets)
+        squares = _mean_of_readings(runs.squares, axis=0) if len(runs.errors) else np.empty(0)
         return Score(
             test_risk=np.nan_to_num(samples.weights @ loss(errors), nan=np.inf, posinf=np.inf),
-            test_rollout_rmse=np.sqrt(squares.mean()) if squares.size else None,
+            test_rollout_rmse=np.sqrt(_mean_of_readings(squares, 0)) if squares.size else None,
             diverged=runs.diverged(model.region.sizes),
-            one_step_rmse=np.sqrt(samples.weights @ errors**2).tolist(),
+            one_step_rmse=np.sqrt(samples.weights @ errors**2 / (samples.weights @ read)).tolist(),
             rollout_rmse=np.sqrt(squares).tolist(),
         )
+
+
+def _mean_of_readings(values: Array, axis: int) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
 
 
 class Scores(Record):
@@ -117,4 +123,4 @@ def score_classes(
 def _by_step(model: Model, common: CommonRows, horizon: int) -> list[float]:
     runs = common.free_runs(model, every=horizon)
     with np.errstate(over="ignore"):
-        return np.sqrt(runs.by_lead((runs.errors**2).mean(axis=1))).tolist()
+        return np.sqrt(runs.by_lead(_mean_of_readings(runs.squares, axis=1))).tolist()

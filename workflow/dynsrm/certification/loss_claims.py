@@ -12,7 +12,7 @@ from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_un
 from dynsrm.certification.quantile import upper_quantile
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import CappedRisk, MeanRisk, SequentialRisk, TrajectoryError
-from dynsrm.claims.population import Population, one_per_unit
+from dynsrm.claims.population import Population, how_rows_count, one_per_unit
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
@@ -156,6 +156,7 @@ def _sequential_risk(losses: _Losses, cap: float, trajectories: int) -> Claim | 
         f"{over:,} of the steps passed. The past is all the training "
         "data and the earlier held-out steps."
     )
+    text += how_rows_count(losses.model.signals.uneven, losses.model.signals.bridged)
     if trajectories > 1:
         text += (
             " That includes any training data that were recorded after these steps, or on the "

@@ -73,7 +73,8 @@ def tube_claim(
         f"{population.assumption('test')} So it does not hold under a new controller. "
         "A trajectory that ends "
         "before the horizon is not dropped: it counts with the steps that it has. A gap or a "
-        "missing value ends a run in the same way, and nothing is promised across it. Of the "
+        f"missing {'input' if test.signals.bridged else 'value'} ends a run in the same way, "
+        "and nothing is promised across it. Of the "
         f"{len(test):,} test trajectories, {len(scores):,} outlasted the warm-up and {complete:,} "
         f"reached the horizon.{remark}{width_remark}"
     )

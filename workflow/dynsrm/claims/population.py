@@ -17,11 +17,20 @@ class Population(Record):
     units: int
     grouped: bool
     waveforms: int | None
+    # Whether the times are uneven, and whether runs go on across missing readings.
+    uneven: bool = False
+    bridged: bool = False
 
     @staticmethod
     def of(data: Trajectories, units: int) -> "Population":
         grouped = data.groups is not None
-        return Population(units=units, grouped=grouped, waveforms=shared_waveforms(data))
+        return Population(
+            units=units,
+            grouped=grouped,
+            waveforms=shared_waveforms(data),
+            uneven=data.signals.uneven,
+            bridged=data.signals.bridged,
+        )
 
     @property
     def unit_name(self) -> str:
@@ -44,6 +53,7 @@ class Population(Record):
             f"{self.unit_name} are drawn independently in the same way: the same starts, inputs "
             "and lengths."
         )
+        text += how_rows_count(self.uneven, self.bridged, role)
         if self.grouped:
             text += (
                 " Each group counts once, by one of its trajectories taken at random, and a new "
@@ -55,6 +65,19 @@ class Population(Record):
                 "other input, not even for another phase or size of the same."
             )
         return text
+
+
+def how_rows_count(uneven: bool, bridged: bool, role: str = "test") -> str:
+    """Sentences to append to a claim, where times are uneven or readings are missing."""
+    times = (
+        f" Steps count rows, not time, and the claim is for times drawn as the {role} data's were:"
+        " not for longer steps."
+    )
+    readings = (
+        " Only readings that exist count: a missing one adds no error, nothing is promised of it,"
+        f" and readings must go missing as they did in the {role} data."
+    )
+    return times * uneven + readings * bridged
 
 
 def one_per_unit(data: Trajectories, eligible: Array, seed: int) -> Array:

@@ -16,7 +16,9 @@ MOST_NAMED = 20
 
 def without_glitches(train: Trajectories) -> Trajectories:
     """With each glitch missing or, where there are many, replaced by its forecast."""
-    found = find_glitches(train)
+    if not _searchable(train):
+        return train
+    found = find_glitches(train.in_pieces)
     rows = np.unique(found.rows)
     if not len(rows):
         return train
@@ -38,10 +40,10 @@ def without_glitches(train: Trajectories) -> Trajectories:
 
 def with_glitches_named(test: Trajectories, train: Trajectories) -> Trajectories:
     """The same rows, with a remark. The training data show what is usual."""
-    if not len(test):
+    if not len(test) or not _searchable(train):
         return test
     usual = train.keep(np.arange(len(train.states)) < MOST_ROWS)
-    rows = np.unique(find_glitches(usual.followed_by(test)).rows) - len(usual.states)
+    rows = np.unique(find_glitches(usual.followed_by(test).in_pieces).rows) - len(usual.states)
     if not len(rows := rows[rows >= 0]):
         return test
     remark = (
@@ -49,6 +51,11 @@ def with_glitches_named(test: Trajectories, train: Trajectories) -> Trajectories
         "errors and the bounds include such readings."
     )
     return replace(test, remarks=(*test.remarks, remark))
+
+
+def _searchable(train: Trajectories) -> bool:
+    """A forecast needs whole rows one period apart: a long step would pass for a glitch."""
+    return not train.signals.uneven and bool(train.in_pieces.transitions)
 
 
 def _named(data: Trajectories, rows: Array) -> str:

@@ -154,6 +154,10 @@ def stitch(data: Trajectories, overlaps: list[Overlap]) -> Trajectories:
         places = np.zeros((total, 2), data.places.dtype)
         places[rows] = data.places
     groups = None if data.groups is None else data.groups[roots]
-    return replace(
-        data, states=states, inputs=inputs, lengths=np.array(lengths), groups=groups, places=places
-    )
+    joined = replace(data, states=states, inputs=inputs, lengths=np.array(lengths), stamps=None)
+    if data.signals.uneven:
+        steps, inner = np.zeros(total), np.flatnonzero(data.time > 0)
+        steps[rows[inner]] = data.steps[inner - 1]
+        stamps = np.cumsum(steps)
+        joined = replace(joined, stamps=stamps - stamps[joined.starts][joined.owner])
+    return replace(joined, groups=groups, places=places)

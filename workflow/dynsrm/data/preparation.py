@@ -11,6 +11,7 @@ from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
 from dynsrm.data.overlaps import Overlap, find_overlaps, may_hide_overlaps, mostly_copied, stitch
 from dynsrm.data.splits import set_aside
+from dynsrm.data.timing import as_uneven, jitter_matters, timed_as
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.data.trajectory_file import require_paddable
 from dynsrm.errors import InputError
@@ -43,6 +44,8 @@ def prepare_data(
             "or to test on. Change it, or give more data. If the trajectories are separate "
             "trials, `independent: true` sets whole ones aside."
         )
+    if jitter_matters(train):
+        train, test = as_uneven(train), as_uneven(test)
     if origin.may_have_glitches:
         train = without_glitches(train)
         test = with_glitches_named(test, train)
@@ -59,7 +62,7 @@ def prepare_test_data(
     _check(test, settings.state_bound, "test_data")
     test = test.ordered_as(train.signals, "`test_data`")
     train.signals.require_same(test.signals, "`test_data`", "`data`")
-    test = replace(test, signals=train.signals)
+    test = timed_as(test, train.signals, "`test_data`", "`data`")
     enough = len(test) >= FEWEST_INDEPENDENT or (train.independent and len(test) > 1)
     if origin.simulated:
         return _judged(test, origin, enough)

@@ -6,6 +6,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.closed_loop import constraints
+from dynsrm.data.interpolation import interpolated
 from dynsrm.data.trajectories import Trajectories
 
 # How far past the training data a point may lie, as a share of their range along a direction.
@@ -35,6 +36,7 @@ class Region:
 
     @classmethod
     def of(cls, data: Trajectories) -> "Region":
+        data = interpolated(data)
         some = data.states[:: 1 + len(data.states) // MOST_ROWS_FOR_AXES]
         some = some[np.isfinite(some).all(axis=1)]
         spread = np.where(np.ptp(some, axis=0) > 0, some.std(axis=0), 1)

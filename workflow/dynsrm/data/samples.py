@@ -40,7 +40,7 @@ class Lags:
     def with_features(self, data: Trajectories) -> Array:
         """The rows whose features are all measured."""
         acts = complete(data.inputs)
-        full = data.measured & acts & (data.age >= self.history - 1)
+        full = data.passable & acts & (data.age >= self.history - 1)
         usable = np.roll(full, 1) & (data.time > 0)
         return np.flatnonzero(usable & acts if self.feedthrough else usable)
 
@@ -57,7 +57,10 @@ class Lags:
 
 @dataclass(frozen=True)
 class Samples:
-    """One sample for each row of `data` that is measured, and whose features are."""
+    """One sample for each row of `data` that is measured, and whose features are.
+
+    Where the data are `bridged`, one reading is enough, and features and targets hold NaN.
+    """
 
     data: Trajectories
     lags: Lags
@@ -67,7 +70,7 @@ class Samples:
     @cached_property
     def rows(self) -> Array:
         rows = self.lags.with_features(self.data)
-        rows = rows[self.data.measured[rows]]
+        rows = rows[self.data.scored[rows]]
         return rows if self.among is None else rows[self.among[rows]]
 
     @cached_property

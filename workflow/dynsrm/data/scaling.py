@@ -53,6 +53,10 @@ class Scaling:
     def __getitem__(self, signals: slice) -> "Scaling":
         return Scaling(self.centre[signals], self.spread[signals])
 
+    def extended(self, signals: int) -> "Scaling":
+        """With that many more signals, which it leaves as they are."""
+        return Scaling(np.append(self.centre, [0] * signals), np.append(self.spread, [1] * signals))
+
     def standardise(self, values: Array) -> Array:
         values = values - self.centre
         values /= self.spread

@@ -1,6 +1,6 @@
 """Training data cut into segments, for training on free runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ class Segments:
     inputs: Array
     lengths: Array
     firsts: Array
+    # Which of the states were read, if the others are filled in.
+    read: Array | None = None
 
     @classmethod
     def of(cls, states: Array, inputs: Array, firsts: Array, lengths: Array) -> "Segments":
@@ -41,9 +43,14 @@ class Segments:
 
     def keep(self, chosen: Array) -> "Segments":
         rows = np.repeat(chosen, self.lengths)
+        read = None if self.read is None else self.read[rows]
         return Segments(
-            self.states[rows], self.inputs[rows], self.lengths[chosen], self.firsts[chosen]
+            self.states[rows], self.inputs[rows], self.lengths[chosen], self.firsts[chosen], read
         )
+
+    def as_read_in(self, data: Trajectories) -> "Segments":
+        """Knowing which of its states are readings of `data`."""
+        return replace(self, read=~np.isnan(data.states[stretches(self.firsts, self.lengths)]))
 
 
 def evenly(items: Array, most: int) -> Array:

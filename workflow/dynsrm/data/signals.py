@@ -46,6 +46,10 @@ class Signals(Record):
     # How the training file was read: its `time`, `trajectory` and `group`, and its thinning.
     columns: dict[str, str] = {}
     every: int = 1
+    # Whether steps differ too much to count as one `period`, which is then the typical step.
+    uneven: bool = False
+    # Whether runs go on across missing readings. Otherwise those cut a trajectory into pieces.
+    bridged: bool = False
 
     def unit(self, name: str) -> str:
         """A signal's unit. A data frame's column has it in its name."""
@@ -67,6 +71,17 @@ class Signals(Record):
         timing = {"period": timed.period, "time_unit": timed.time_unit}
         return self.model_copy(update={"units": units | self.units, **timing})
 
+    def time_factor(self, other: "Signals") -> float:
+        """What turns the times of `other` into this unit. It is 1 unless both units are known."""
+        ours, theirs = seconds_in(self.time_unit), seconds_in(other.time_unit)
+        return theirs / ours if ours and theirs else 1
+
+    def same_period(self, other: "Signals") -> bool:
+        """Whether the two agree, or one is unknown."""
+        if not (self.period and other.period):
+            return True
+        return abs(self.time_factor(other) * other.period / self.period - 1) <= PERIOD_TOLERANCE
+
     def require_same(self, other: "Signals", theirs: str, ours: str) -> None:
         """Refuse data with other signals, other units, or another sampling period."""
         if (len(other.states), len(other.inputs)) != (len(self.states), len(self.inputs)):
@@ -84,14 +99,13 @@ class Signals(Record):
                     "Convert it."
                 )
         if self.period and other.period:
-            ours_lasts, theirs_lasts = seconds_in(self.time_unit), seconds_in(other.time_unit)
-            factor = theirs_lasts / ours_lasts if ours_lasts and theirs_lasts else 1
-            if not (ours_lasts and theirs_lasts) and units_differ(self.time_unit, other.time_unit):
+            known = seconds_in(self.time_unit) and seconds_in(other.time_unit)
+            if not known and units_differ(self.time_unit, other.time_unit):
                 raise InputError(
                     f"{theirs} has its time in {other.time_unit}, but {ours} in {self.time_unit}. "
                     "Convert it."
                 )
-            if abs(factor * other.period / self.period - 1) > PERIOD_TOLERANCE:
+            if not (self.uneven or other.uneven or self.same_period(other)):
                 periods = [f"{s.period:.6g} {s.time_unit}".strip() for s in (other, self)]
                 raise InputError(
                     f"{theirs} has the sampling period {periods[0]}, but {ours} has {periods[1]}. "

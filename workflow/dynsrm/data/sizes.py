@@ -4,6 +4,7 @@ import numpy as np
 
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
+from dynsrm.data.interpolation import interpolated
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
@@ -26,10 +27,22 @@ class Sizes(Record):
     memory: int
     # Whether an input has a dead time. Only `survey` looks for one.
     delayed: bool = False
+    # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
+    bridged: bool = False
+    whole_rows: "Sizes | None" = None
+    # The usual number of rows from one reading of the rarest state to the next.
+    spacing: int = 1
 
     @classmethod
     def of(cls, data: Trajectories) -> "Sizes":
+        bridged = data.signals.bridged
+        pieces = data.in_pieces
+        for_maps = bridged and not data.signals.uneven and pieces.transitions
+        readings = (~np.isnan(data.states)).sum(axis=0).min() if bridged else len(data.states)
         return cls(
+            bridged=bridged,
+            whole_rows=cls.of(pieces) if for_maps else None,
+            spacing=round(len(data.states) / max(readings, 1)),
             trajectories=len(data),
             transitions=data.transitions,
             typical_length=data.typical_length,
@@ -41,10 +54,12 @@ class Sizes(Record):
     @classmethod
     def survey(cls, data: Trajectories) -> "Sizes":
         """With what takes longer to find, and what only the default hierarchy needs."""
-        return cls.of(data).model_copy(update={"delayed": any(find_dead_times(data))})
+        delayed = not data.signals.bridged and any(find_dead_times(data))
+        return cls.of(data).model_copy(update={"delayed": delayed})
 
     def warmup(self, given: int | None) -> int:
-        return given or min(max(self.typical_length // 10, 1), LONGEST_WARMUP)
+        every_state_read = min(3 * self.spacing - 2, self.typical_length // 3)
+        return given or max(min(self.typical_length // 10, LONGEST_WARMUP), every_state_read, 1)
 
     def horizon(self, given: int | None, warmup: int | None) -> int:
         return given or min(max(self.typical_length - self.warmup(warmup), 1), self.memory)
@@ -54,6 +69,7 @@ def _memory(data: Trajectories) -> int:
     """Without inputs, all free runs are equally wrong once the states forget their start."""
     if data.signals.inputs:
         return LONGEST_DRIVEN_HORIZON
+    data = interpolated(data)
     rows = np.flatnonzero(data.measured)[:4000]
     correlations = autocorrelations(data.states[rows, :8], LONGEST_HORIZON, data.age[rows])
     remembered = np.flatnonzero((np.abs(correlations) > FORGOTTEN).any(axis=1))

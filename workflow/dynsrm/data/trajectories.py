@@ -18,6 +18,7 @@ class Trajectories:
 
     A trajectory is the unit of independence. A NaN cuts it into pieces, which no transition spans
     but which stay together in every split and bound. `inputs[r]` acts between rows r and r + 1.
+    Where the signals are `bridged`, a missing reading does not cut, and only a gap or input does.
     """
 
     states: Array
@@ -39,6 +40,9 @@ class Trajectories:
     # With no sources, it is the row's (trajectory, row) in the caller's arrays.
     places: Array | None = None
     sources: tuple[str, ...] = ()
+    # Each row's time since its trajectory began, unless its position and the period give that.
+    # A row that only marks a gap in time has NaN.
+    stamps: Array | None = None
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
@@ -69,6 +73,8 @@ class Trajectories:
         states, inputs, lengths = map(np.concatenate, fields)
         remarks = tuple(dict.fromkeys(remark for part in parts for remark in part.remarks))
         joined = Trajectories(states, inputs, lengths, self.signals, remarks=remarks)
+        if any(part.stamps is not None for part in parts):
+            joined = replace(joined, stamps=np.concatenate([part.elapsed for part in parts]))
         return replace(joined, **_joined_groups(parts), **_joined_places(parts))
 
     def ordered_as(self, signals: Signals, what: str) -> "Trajectories":
@@ -93,14 +99,31 @@ class Trajectories:
         return data
 
     def trimmed(self) -> "Trajectories":
-        """Without the NaN before each trajectory's first measurement and after its last."""
-        if self.measured.all() and self.lengths.all():
+        """Without the NaN before each trajectory's first measurement and after its last.
+
+        Where runs bridge missing readings, the inputs before the first one stay: they caused it.
+        """
+        if self.scored.all() and self.lengths.all():
             return self
-        seen = np.cumsum(self.measured)
-        before = np.append(0, seen)[self.starts]
-        total = np.bincount(self.owner, self.measured, len(self))
-        count = seen - before[self.owner]
-        return self.keep((count > 0) & (self.measured | (count < total[self.owner])))
+        opens = self.scored
+        if self.signals.bridged and self.signals.inputs:
+            opens = opens | complete(self.inputs)
+        begun, count = (self.count_within(marks) for marks in (opens, self.scored))
+        total = np.bincount(self.owner, self.scored, len(self))
+        return self.keep((begun > 0) & (self.scored | (count < total[self.owner])))
+
+    def count_within(self, marks: Array) -> Array:
+        """How many rows of its trajectory are marked, up to and with each row."""
+        seen = np.cumsum(marks)
+        return seen - np.append(0, seen)[self.starts][self.owner]
+
+    def with_signals(self, **changes: Any) -> "Trajectories":
+        return replace(self, signals=self.signals.model_copy(update=changes))
+
+    @property
+    def in_pieces(self) -> "Trajectories":
+        """As a map is fitted to them: every missing reading cuts."""
+        return self.with_signals(bridged=False) if self.signals.bridged else self
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -138,10 +161,44 @@ class Trajectories:
         return complete(self.states)
 
     @cached_property
+    def scored(self) -> Array:
+        """Whether each row has the readings that it takes to score a prediction of it."""
+        if not self.signals.bridged:
+            return self.measured
+        return np.asarray(~np.isnan(self.states).all(axis=1))
+
+    @cached_property
+    def passable(self) -> Array:
+        """Whether a run can go through each row, given its inputs."""
+        return ~np.isnan(self.elapsed) if self.signals.bridged else self.measured
+
+    @cached_property
+    def elapsed(self) -> Array:
+        """Each row's time since its trajectory began, which a subset remembers. No period is 1."""
+        return self.time * (self.signals.period or 1.0) if self.stamps is None else self.stamps
+
+    @cached_property
+    def steps(self) -> Array:
+        """The time from each row to the next. It is one period after a trajectory's last."""
+        steps = np.full(len(self.states), self.signals.period or 1.0)
+        if self.signals.uneven and self.stamps is not None:
+            own = np.diff(self.stamps)
+            np.copyto(steps[:-1], own, where=(self.time[1:] > 0) & ~np.isnan(own))
+        return steps
+
+    def errors(self, predicted: Array, rows: Array | slice) -> Array:
+        """How far `predicted` is from the readings in `rows`. A missing reading gives 0."""
+        readings = self.states[rows]
+        errors = predicted - readings
+        if self.signals.bridged:
+            errors[np.isnan(readings)] = 0
+        return errors
+
+    @cached_property
     def age(self) -> Array:
         """How many unbroken transitions lead up to each row."""
-        reached = self.measured & (self.time > 0)
-        reached[1:] &= (self.measured & complete(self.inputs))[:-1]
+        reached = self.passable & (self.time > 0)
+        reached[1:] &= (self.passable & complete(self.inputs))[:-1]
         rows = np.arange(len(reached))
         return rows - np.maximum.accumulate(np.where(reached, 0, rows))
 
@@ -178,8 +235,12 @@ class Trajectories:
         return self._subset(as_slice(np.flatnonzero(rows)), lengths[lengths > 0], lengths > 0)
 
     def _subset(self, rows: Array | slice, lengths: Array, owners: Array) -> "Trajectories":
+        time = self.time[rows]
+        late = time[(np.cumsum(lengths) - lengths)[lengths > 0]].any()
+        own = time * (self.signals.period or 1.0) if late else None
         return replace(
             self,
+            stamps=own if self.stamps is None else self.stamps[rows],
             states=self.states[rows],
             inputs=self.inputs[rows],
             lengths=lengths,

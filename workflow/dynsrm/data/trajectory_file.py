@@ -1,6 +1,7 @@
 """Trajectories as `state(trajectory, time, component)` and `input(trajectory, time, channel)`.
 
 Files that only jobs read have no padding: `state(row, component)` and `input(row, channel)`.
+Where the period does not give each row's time, `stamp` does.
 """
 
 import json
@@ -71,6 +72,8 @@ def write_trajectories(data: Trajectories, path: Path | str, padded: bool = True
     }
     if data.groups is not None:
         arrays["group"] = (("trajectory",), data.groups)
+    if data.stamps is not None:
+        arrays["stamp"] = laid_out(data.stamps[:, None], "clock")
     if data.signals.inputs:
         arrays["input"] = laid_out(data.inputs, "channel")
     with archive.create(path, CONTENT, json.dumps(description)) as file:
@@ -81,9 +84,11 @@ def read_trajectories(path: Path | str) -> Trajectories:
     description, arrays = archive.read(path, CONTENT)
     states, lengths = arrays["state"], arrays["length"].astype(int)
     inputs = arrays.get("input", states[..., :0])
+    stamps = arrays["stamp"][..., 0] if "stamp" in arrays else None
     if states.ndim == 3:
         filled = np.arange(states.shape[1]) < lengths[:, None]
         states, inputs = states[filled], inputs[filled]
+        stamps = None if stamps is None else stamps[filled]
     return Trajectories(
         states,
         inputs,
@@ -95,4 +100,5 @@ def read_trajectories(path: Path | str) -> Trajectories:
         group_labels=tuple(description.get("group_labels", ())),
         remarks=tuple(description.get("remarks", ())),
         glitches=description.get("glitches", 0),
+        stamps=stamps,
     )

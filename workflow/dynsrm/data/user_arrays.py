@@ -8,8 +8,16 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.groups import with_groups
-from dynsrm.data.signals import Signals, numbered, positions, require_unit, split_unit
+from dynsrm.data.signals import (
+    Signals,
+    numbered,
+    positions,
+    require_unit,
+    split_unit,
+)
+from dynsrm.data.timing import bridged_if_needed
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.user_times import times_of, with_times
 from dynsrm.errors import InputError
 
 
@@ -85,7 +93,11 @@ def with_rows(values: Array, rows: int) -> Array:
 
 
 def join(
-    states: Sequence[Array], inputs: Sequence[Array], signals: Signals, groups: Any = None
+    states: Sequence[Array],
+    inputs: Sequence[Array],
+    signals: Signals,
+    groups: Any = None,
+    times: Sequence[Array] | None = None,
 ) -> Trajectories:
     """From a (..., time, ·) array of states and of inputs for each trajectory or batch of them."""
     lengths = [np.full(np.prod(s.shape[:-2], dtype=int), s.shape[-2]) for s in states]
@@ -96,11 +108,18 @@ def join(
 
     data = Trajectories(rows(states), rows(inputs), np.concatenate(lengths), signals)
     data = replace(data, places=np.stack([data.owner, data.time], axis=1, dtype=np.int32))
-    return (data if groups is None else with_groups(data, groups)).trimmed()
+    data = data if groups is None else with_groups(data, groups)
+    if times is not None:
+        data = with_times(data, rows(times)[:, 0])
+    return bridged_if_needed(data).trimmed()
 
 
 def from_arrays(
-    states: Any, inputs: Any = None, period: float | None = None, groups: Any = None
+    states: Any,
+    inputs: Any = None,
+    period: float | None = None,
+    groups: Any = None,
+    time: Any = None,
 ) -> Trajectories:
     """From (trajectories, time, n), (time, n) or (time,) arrays, or a list of such arrays."""
     several = _is_several(states)
@@ -132,7 +151,9 @@ def from_arrays(
     }
     update["units"] = {name: u for name, text in headings.items() if (u := split_unit(text)[1])}
     signals = signals.model_copy(update=update)
-    return join(parts, acting, signals, groups)
+    return join(
+        parts, acting, signals, groups, None if time is None else times_of(time, parts, several)
+    )
 
 
 def _is_several(given: Any) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array, complete
 from dynsrm.data.samples import Samples
-from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.trajectories import Trajectories, as_slice
 from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.losses import Loss
 
@@ -18,17 +18,23 @@ def one_step(dynamics: Dynamics, data: Trajectories, rows: Array) -> Array:
 
 
 @np.errstate(all="ignore")
+def step_errors(dynamics: Dynamics, samples: Samples) -> Array:
+    """The one-step error of each sample."""
+    data, rows = samples.data, samples.rows
+    return data.errors(one_step(dynamics, data, rows), as_slice(rows))
+
+
+@np.errstate(all="ignore")
 def step_losses(dynamics: Dynamics, samples: Samples, loss: Loss) -> Array:
     """The one-step loss of each sample."""
-    errors = one_step(dynamics, samples.data, samples.rows)
-    errors -= samples.targets
-    values = loss(errors)
+    values = loss(step_errors(dynamics, samples))
     return np.where(np.isnan(values), np.inf, values)
 
 
 @np.errstate(all="ignore")
 def free_run(dynamics: Dynamics, runs: Trajectories, known: int) -> Array:
     """`runs.states`, with all but each run's first `known` rows predicted from predictions."""
+    dynamics, runs = dynamics.on(runs)
     states, going, free = runs.states.copy(), runs.lengths > known, runs.time >= known
     if not going.any():
         return states

@@ -45,6 +45,10 @@ class Dynamics(ABC):
         """For each number of a state, the value of the signal that it holds, or else `hidden`."""
         return np.full(self.size, hidden)
 
+    def on(self, data: Trajectories) -> tuple["Dynamics", Trajectories]:
+        """What runs over `data`, and the data as it takes them. They differ where time matters."""
+        return self, data
+
     def advance(self, state: Array, inputs: Array) -> tuple[Array, Array]:
         """One step of a free run: the next state, and this row's prediction."""
         outputs = self.output(state, inputs)

@@ -1,5 +1,6 @@
 """What a family of models provides."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -20,6 +21,8 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.bridged import Bridged
+from dynsrm.dynamics.clocked import CLOCK_COLUMNS, Clocked, KeepsTime, Nominal
 from dynsrm.dynamics.delayed import Delayed
 from dynsrm.dynamics.lagged import Lagged, Predictor
 from dynsrm.dynamics.protocol import Dynamics
@@ -86,12 +89,29 @@ class ModelClass(Settings):
 
     def delays(self, data: Trajectories, feedthrough: bool) -> tuple[int, ...]:
         """The rows by which each input is delayed before the family sees it. None: empty."""
-        found = find_dead_times(data) if self.dead_time else ()
+        found = find_dead_times(data) if self.dead_time and not data.signals.bridged else ()
         return found if any(found) else ()
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:
         """The fitted model, for standardised signals. By default, its `predictor` of past rows."""
+        if self.continuous:
+            return Nominal(self.timed_dynamics(parameters, lags, states, inputs + CLOCK_COLUMNS))
         return Lagged(self.predictor(parameters), lags, states, inputs)
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the class has `timed_dynamics`, and fits uneven times and partly read rows."""
+        return False
+
+    def timed_dynamics(
+        self, parameters: Parameters, lags: Lags, states: int, inputs: int
+    ) -> Dynamics:
+        """The model for steps of any length. The last two `inputs` are the clock's columns."""
+        return Lagged(self.predictor(parameters), lags, states, inputs)
+
+    def reads_time(self, parameters: Parameters) -> bool:
+        """Whether `timed_dynamics` depend on the time since the trajectory began."""
+        return False
 
     def predictor(self, parameters: Parameters) -> Predictor:
         """The map from (samples, features) to (samples, states), if `dynamics` is the default."""
@@ -205,15 +225,30 @@ class Fitted:
     @cached_property
     def dynamics(self) -> Dynamics:
         """In the user's units."""
-        counts, history = (len(self.signals.states), len(self.signals.inputs)), self.lags.history
-        dynamics = self.model_class.dynamics(self.parameters, self.map_lags, *counts)
-        if not self.scaling.is_identity:
-            dynamics = Scaled(dynamics, self.scaling)
+        model_class, given = self.model_class, (self.parameters, self.map_lags)
+        n, m = len(self.signals.states), len(self.signals.inputs)
+        if not model_class.continuous:
+            return self._surrounded(model_class.dynamics(*given, n, m))
+        timed = self._surrounded(model_class.timed_dynamics(*given, n, m + CLOCK_COLUMNS))
+        if model_class.reads_time(self.parameters):
+            timed = KeepsTime(timed)
+            return Clocked(Nominal(timed), timed)
+        return Clocked(self._surrounded(model_class.dynamics(*given, n, m)), timed)
+
+    def _surrounded(self, dynamics: Dynamics) -> Dynamics:
+        clock, history = dynamics.inputs - len(self.signals.inputs), self.lags.history
+        scaling = self.scaling.extended(clock)
+        if not scaling.is_identity:
+            dynamics = Scaled(dynamics, scaling)
         if self.state_bound:
             dynamics = Clipped(dynamics, self.state_bound)
+        # A model that remembers all rows is a filter, and deals with missing readings itself.
+        if self.signals.bridged and math.isfinite(dynamics.memory):
+            averaged = history if history > dynamics.memory else 1
+            dynamics = Bridged(dynamics, scaling.centre, averaged)
         if history > dynamics.memory:
             dynamics = Averaged(dynamics, history)
-        return Delayed(dynamics, self.delays) if self.delays else dynamics
+        return Delayed(dynamics, self.delays + (0,) * clock) if self.delays else dynamics
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached: that holds functions, and is made again where it is needed."""

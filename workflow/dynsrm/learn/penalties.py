@@ -30,7 +30,9 @@ class Complexity:
         ball, n = model.model_class.ball(model.parameters), len(model.signals.states)
         if ball is None:
             return None
-        samples = Samples(model.scaling.apply(without_dead_time(fitted, model.delays)), model.lags)
+        samples = Samples(
+            model.scaling.apply(without_dead_time(fitted.in_pieces, model.delays)), model.lags
+        )
         lipschitz = study.loss.lipschitz(n, study.state_bound or math.inf)
         stretch = float(model.scaling.spread[:n].max())
         return cls(ball, Design(samples.features, samples.trajectory), lipschitz * stretch)

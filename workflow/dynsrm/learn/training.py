@@ -117,6 +117,8 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     acting = Samples(without_dead_time(part, delays), samples.lags) if delays else samples
     if not len(acting.rows):
         raise FitError("no trajectory is longer than its `history` and the dead time together.")
+    if part.signals.bridged and not model_class.continuous:
+        acting = _for_a_map(samples)
     with acquire(training.device, cost.gpu) as device:
         solution, seconds = _solve(task, acting, scaling, device)
 
@@ -155,6 +157,17 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
     )
     return Candidate(outcome, model)
+
+
+def _for_a_map(samples: Samples) -> Samples:
+    """A map takes whole rows, one period apart."""
+    cure = "Use a class in continuous time: `equations`, or `sparse` with `form: field`."
+    if samples.data.signals.uneven:
+        raise FitError(f"it steps by one period, and the times are uneven. {cure}")
+    whole = Samples(samples.data.in_pieces, samples.lags)
+    if not len(whole.rows):
+        raise FitError(f"it needs consecutive rows in which every state is read. {cure}")
+    return whole
 
 
 def _solve(

@@ -26,12 +26,17 @@ class FreeRuns:
 
     @cached_property
     def _free(self) -> Array:
-        return self.runs.time >= self.known
+        return (self.runs.time >= self.known) & self.runs.scored
 
     @cached_property
     def errors(self) -> Array:
-        """(predicted rows, states)."""
-        return self.predicted[self._free] - self.runs.states[self._free]
+        """(predicted rows that have a reading, states). A missing reading has no error."""
+        return self.runs.errors(self.predicted[self._free], self._free)
+
+    @property
+    def squares(self) -> Array:
+        """The squared errors, with NaN where a reading is missing."""
+        return np.where(np.isnan(self.runs.states[self._free]), np.nan, self.errors**2)
 
     @cached_property
     def lead(self) -> Array:
@@ -44,10 +49,18 @@ class FreeRuns:
         return self.runs.owner[self._free]
 
     def by_lead(self, values: Array) -> Array:
-        """The mean at each lead of one value, or one row of values, for each error."""
+        """The mean at each lead of one value, or one row of values, for each error.
+
+        NaN does not count. A lead without any value takes that of the next one that has some.
+        """
         if values.ndim > 1:
             return np.column_stack([self.by_lead(column) for column in values.T])
-        return np.bincount(self.lead, values) / np.bincount(self.lead)
+        known = ~np.isnan(values)
+        sums, counts = (np.bincount(self.lead, v) for v in (np.where(known, values, 0), known))
+        if not len(filled := np.flatnonzero(counts)):
+            return np.full(len(counts), np.nan)
+        nearest = filled[np.searchsorted(filled[:-1], np.arange(len(counts)))]
+        return sums[nearest] / counts[nearest]
 
     def diverged(self, sizes: Array) -> bool:
         """Whether any run left the data far behind, for states whose yardsticks are `sizes`."""

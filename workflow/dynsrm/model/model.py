@@ -14,10 +14,12 @@ from dynsrm.compute.programs import prefer_compiled
 from dynsrm.data.samples import Lags
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.data.user_arrays import aligned, lag_rows, matching, with_rows
+from dynsrm.dynamics.clocked import Clocked
 from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
+from dynsrm.model.given_times import at_times, follows_time, in_periods
 from dynsrm.model.model_file import Contents, read_model, write_model
-from dynsrm.model.stepping import LagFunction, Stepper
+from dynsrm.model.stepping import NO_CLOCK, LagFunction, Stepper
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,12 +48,12 @@ class Model(Contents):
         """The claims about this model, as in certificates.json. A file of format 1 has none."""
         return [claim.model_dump() for claim in self.claims]
 
-    def predict(self, states: Any, inputs: Any = None) -> Array:
+    def predict(self, states: Any, inputs: Any = None, time: Any = None) -> Array:
         """Row t predicts `states[t]` from earlier rows. It is NaN where the history is short."""
         measured = self._states(states, "states")
         controls = self._inputs(inputs, measured)
         (past, controls), batch = _broadcast(measured, aligned(controls, measured.shape[-2]))
-        data = Trajectories.from_batch(past, controls, self.signals)
+        data = self._timed(past, controls, batch, time)
         rows = self.lags.with_features(data)
         predictions = np.full(data.states.shape, np.nan)
         predictions[rows] = one_step(self.dynamics, data, rows)
@@ -61,14 +63,21 @@ class Model(Contents):
             np.shape(states) if np.size(states) == predictions.size else shape
         )
 
-    def simulate(self, start: Any, inputs: Any = None, steps: int | None = None) -> Array:
+    def simulate(
+        self, start: Any, inputs: Any = None, steps: int | None = None, time: Any = None
+    ) -> Array:
         """A free run: the rows of `start`, then `steps` predicted ones.
 
-        `inputs` starts at the same time as `start`. Without `steps` the run is as long as it.
+        `inputs` starts at the same time as `start`. `time` has an entry for each row of the run;
+        by default the rows are one period apart. Without `steps` the run is as long as those.
         """
         measured = self._states(start, "start")
         known, history = measured.shape[-2], self._starting_rows(measured, "start")
         controls = self._inputs(inputs, measured)
+        if steps is None and np.ndim(time):
+            steps = (
+                max(np.size(time) if np.shape(time)[-1] == 1 else np.shape(time)[-1], known) - known
+            )
         if steps is None and (inputs is None or controls.shape[-2] < known):
             raise InputError(
                 "Give `steps`, or `inputs` with a row for each row of the run, `start` included."
@@ -84,7 +93,7 @@ class Model(Contents):
             )
 
         (padded, controls), batch = _broadcast(with_rows(measured, total), controls)
-        runs = Trajectories.from_batch(padded, controls, self.signals)
+        runs = self._timed(padded, controls, batch, time)
         with prefer_compiled():
             states = free_run(self.dynamics, runs, known)
         self._warn_outside(states, runs)
@@ -108,10 +117,11 @@ class Model(Contents):
         )
         return ~self.region.excludes(measured, controls) & ~np.isnan(measured).any(axis=-1)
 
-    def initial_state(self, states: Any, inputs: Any = None) -> Array:
+    def initial_state(self, states: Any, inputs: Any = None, time: Any = None) -> Array:
         """The state z for the row after the measured `states`: all that the model remembers.
 
-        `inputs` starts at the same time as `states`. Rows past their end are not used.
+        `inputs` starts at the same time as `states`. Rows past their end are not used. `time` has
+        an entry for each row, and then one for the row after them.
         """
         measured = self._states(states, "states")
         known, history = measured.shape[-2], self._starting_rows(measured, "states")
@@ -122,23 +132,51 @@ class Model(Contents):
             )
         dynamics, used = (
             self._stepper.dynamics,
-            slice(int(max(known - self.dynamics.memory, 0)), None),
+            slice(int(max(known - self.dynamics.memory, 0)), known),
         )
-        rows, batch = _broadcast(measured[..., used, :], controls[..., used, :])
+        (measured, controls), batch = _broadcast(measured, controls)
+        if self.model_class.continuous or time is not None:
+            rows = with_rows(measured, known + 1), with_rows(controls, known + 1)
+            dynamics, data = dynamics.on(self._timed(*rows, batch, time))
+            controls = data.inputs.reshape(len(measured), known + 1, dynamics.inputs)
         with prefer_compiled(), np.errstate(all="ignore"):
-            return dynamics.start(*rows).reshape(*batch, dynamics.size)
+            state = dynamics.start(measured[:, used], controls[:, used])
+        return state.reshape(*batch, dynamics.size)
 
     def output(self, z: Any, u: Any = None) -> Array:
         """The prediction of the row that has the state `z` and the inputs `u`."""
         return self._stepper.output(z, u)
 
-    def step(self, z: Any, u: Any = None) -> Array:
-        """The next row's state, from this row's state `z` and inputs `u`."""
-        return self._stepper.step(z, u)
+    def step(self, z: Any, u: Any = None, dt: float | None = None) -> Array:
+        """The state one period later, or `dt` later, from this row's state `z` and inputs `u`."""
+        if dt is None:
+            return self._stepper.step(z, u)
+        stepper, clock = self._stepper_for(dt)
+        return stepper.step(z, u, clock)
 
-    def state_space(self, z: Any, u: Any = None) -> tuple[Array, Array, Array, Array]:
+    def state_space(
+        self, z: Any, u: Any = None, dt: float | None = None
+    ) -> tuple[Array, Array, Array, Array]:
         """The exact Jacobians A, B of `step` and C, D of `output`, in `z` and in `u`."""
-        return self._stepper.state_space(z, u)
+        stepper, clock = (self._stepper, NO_CLOCK) if dt is None else self._stepper_for(dt)
+        return stepper.state_space(z, u, clock)
+
+    def _stepper_for(self, dt: float) -> tuple[Stepper, Array]:
+        periods = in_periods(self, dt)
+        if not follows_time(self):
+            return self._stepper, NO_CLOCK
+        return self._timed_stepper, np.array([periods, 0.0])
+
+    @cached_property
+    def _timed_stepper(self) -> Stepper:
+        assert isinstance(self.dynamics, Clocked)
+        return Stepper(self.dynamics.timed, self.signals.labels("inputs"))
+
+    def _timed(
+        self, states: Array, inputs: Array, batch: tuple[int, ...], time: Any
+    ) -> Trajectories:
+        data = Trajectories.from_batch(states, inputs, self.signals)
+        return data if time is None else at_times(self, data, batch, time)
 
     @cached_property
     def _stepper(self) -> Stepper:
@@ -187,6 +225,8 @@ class Model(Contents):
     def _starting_rows(self, measured: Array, name: str) -> int:
         """How many of the last rows must be whole. A model that averages makes do with fewer."""
         rows = max(min(self.history, measured.shape[-2]), self.map_lags.history)
+        if self.signals.bridged and measured.shape[-2] >= rows:
+            return rows
         if measured.shape[-2] < rows or np.isnan(measured[..., -rows:, :]).any():
             raise InputError(f"`{name}` must end with {rows} measured rows, without NaN.")
         return rows

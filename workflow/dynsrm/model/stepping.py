@@ -13,37 +13,41 @@ from dynsrm.data.user_arrays import by_name
 from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.errors import InputError
 
-NO_INPUTS = np.empty(0)
+NO_INPUTS = NO_CLOCK = np.empty(0)
 # Inputs that have no names to match.
 PLAIN = frozenset({np.ndarray, np.float64, float, int})
 
 
 class RowFunction:
-    """A `program` of a state and a row's inputs, for the arguments that users give."""
+    """A `program` of a state and a row's inputs, for the arguments that users give.
+
+    The `clock` holds the columns that timed dynamics take after the inputs.
+    """
 
     def __init__(self, program: Program, names: Sequence[str]) -> None:
         self.program, self.names = program, names
         self._shape, self._width = program.widths[:1], sum(program.widths)
         self._quick: Callable[[Array], Array] = program.for_one_row()
 
-    def __call__(self, state: Any, inputs: Any) -> Array:
+    def __call__(self, state: Any, inputs: Any, clock: Array = NO_CLOCK) -> Array:
         if inputs is None:
             inputs = NO_INPUTS
         if type(state) is np.ndarray and type(inputs) in PLAIN and state.shape == self._shape:
-            point = np.concatenate((state, inputs), axis=None, dtype=float)
+            parts = (state, inputs) if clock is NO_CLOCK else (state, inputs, clock)
+            point = np.concatenate(parts, axis=None, dtype=float)
             if len(point) == self._width:
                 return self._quick(point)
-        points, batch = self._points(state, inputs)
+        points, batch = self._points(state, inputs, clock)
         with prefer_compiled():
             results = self.program(*np.split(points, self._shape, axis=1))
         return results.reshape(*batch, results.shape[1])
 
-    def jacobian(self, state: Any, inputs: Any) -> Array:
-        points, batch = self._points(state, NO_INPUTS if inputs is None else inputs)
-        jacobians = self.program.jacobian(points)
+    def jacobian(self, state: Any, inputs: Any, clock: Array) -> Array:
+        points, batch = self._points(state, NO_INPUTS if inputs is None else inputs, clock)
+        jacobians = self.program.jacobian(points, self._width - len(clock))
         return jacobians.reshape(*batch, *jacobians.shape[1:])
 
-    def _points(self, state: Any, inputs: Any) -> tuple[Array, tuple[int, ...]]:
+    def _points(self, state: Any, inputs: Any, clock: Array) -> tuple[Array, tuple[int, ...]]:
         """A row for each pair, and the shape of their batch."""
         inputs = by_name(inputs, self.names, "u")
         try:
@@ -61,6 +65,7 @@ class RowFunction:
                 f"`u` has {parts[1].shape[-1]} numbers, but must hold one row of the model's "
                 f"inputs ({', '.join(self.names) or 'it has none'})."
             )
+        parts.append(clock)
         joined = np.concatenate([np.broadcast_to(p, (*batch, p.shape[-1])) for p in parts], axis=-1)
         return joined.reshape(-1, self._width), batch
 
@@ -73,9 +78,11 @@ class Stepper:
         self.output = RowFunction(Program(dynamics.output, *widths), names)
         self.step = RowFunction(Program(lambda z, u: dynamics.advance(z, u)[0], *widths), names)
 
-    def state_space(self, state: Any, inputs: Any) -> tuple[Array, Array, Array, Array]:
+    def state_space(
+        self, state: Any, inputs: Any, clock: Array
+    ) -> tuple[Array, Array, Array, Array]:
         size = self.dynamics.size
-        step, output = self.step.jacobian(state, inputs), self.output.jacobian(state, inputs)
+        step, output = (f.jacobian(state, inputs, clock) for f in (self.step, self.output))
         return step[..., :size], step[..., size:], output[..., :size], output[..., size:]
 
 

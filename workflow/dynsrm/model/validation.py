@@ -47,7 +47,8 @@ def validation_runs(
     model: Model, train: Trajectories, held: Array, horizon: int, skipped: int
 ) -> FreeRuns:
     """Free runs on the `held` rows, without the first `skipped` rows of any piece of the data."""
-    firsts = Samples(train, model.lags, held & (train.age >= skipped)).rows
+    firsts = model.lags.with_features(train)
+    firsts = firsts[(held & train.passable & (train.age >= skipped))[firsts]]
     if not len(firsts):
         raise FitError(
             f"no validation trajectory is longer than the {skipped} rows that start a free run. "
@@ -75,7 +76,7 @@ def validate(
     with np.errstate(over="ignore", invalid="ignore"):
         return Validation(
             errors=ranking_errors(runs, Scaling.of(train), loss).tolist(),
-            widths=np.sqrt(runs.by_lead(runs.errors**2)).tolist(),
+            widths=np.sqrt(runs.by_lead(runs.squares)).tolist(),
             diverged=diverged,
             trajectory_cap=2 * np.quantile(means, 0.95, method="higher"),
             step_cap=2 * np.quantile(losses, 0.99, method="higher"),

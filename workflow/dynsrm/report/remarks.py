@@ -9,6 +9,7 @@ from dynsrm.assessment.baselines import best_linear
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import KINDS
 from dynsrm.data.scaling import moments
+from dynsrm.data.timing import timing_remarks
 from dynsrm.report.findings import Findings
 
 # Settings that cannot go lower than 1.
@@ -108,6 +109,7 @@ def cautions(result: Findings) -> Iterator[str]:
             "model.nc holds training rows, as its kernels' centres: handing it on hands them on. "
             "`synthetic_centres: true` avoids that."
         )
+    yield from timing_remarks(result.train)
     yield from dict.fromkeys(result.train.remarks + result.test.remarks)
     if cuts := result.train.cuts + result.test.cuts:
         yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."

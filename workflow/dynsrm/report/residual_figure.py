@@ -18,7 +18,7 @@ LAGS = 25
 
 def residual_figure(model: Model, data: Trajectories) -> Figure | None:
     rows = Samples(data, model.lags).rows[:MOST_SAMPLES]
-    residuals = (data.states[rows] - one_step(model.dynamics, data, rows))[:, :MOST_SIGNALS]
+    residuals = -data.errors(one_step(model.dynamics, data, rows), rows)[:, :MOST_SIGNALS]
     if len(rows) < 3 or not (np.abs(residuals) < 1e100).all():
         return None
     follows = data.age[rows] - model.history
@@ -27,8 +27,8 @@ def residual_figure(model: Model, data: Trajectories) -> Figure | None:
     figure, axes = panels(2, count, width=max(5.5, 2.3 * count), height=2.1)
     for state, name in enumerate(model.signals.states[:count]):
         spread, memory = axes[state], axes[count + state]
-        centred = residuals[:, state]
-        bins = 40 if np.ptp(centred) > 1e-9 * abs(centred).max() else 1
+        centred = residuals[~np.isnan(data.states[rows, state]), state]
+        bins = 40 if len(centred) and np.ptp(centred) > 1e-9 * abs(centred).max() else 1
         spread.hist(centred, bins, histtype="stepfilled", color=BLUE)
         spread.set_xlabel(f"residual of {plain(model.signals.label(name))}")
         spread.xaxis.set_major_locator(MaxNLocator(3))

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.interpolation import interpolated
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.model.free_runs import FreeRuns, run_freely
@@ -25,7 +26,9 @@ def first_runs(model: Model, data: Trajectories, horizon: int) -> FreeRuns:
 
 def _limits(measured: Array) -> tuple[float, float]:
     """Room around the measurements, so that a diverging run leaves the picture."""
-    low, high = measured.min(), measured.max()
+    low, high = np.fmin.reduce(measured), np.fmax.reduce(measured)
+    if np.isnan(low):
+        return -1, 1
     room = 0.3 * (high - low) or 0.1 * abs(high) or 1
     return low - room, high + room
 
@@ -42,8 +45,9 @@ def free_run_figure(model: Model, free: FreeRuns) -> Figure:
         state, run = divmod(index, columns)
         measured = runs.states[runs.owner == run, state]
         predicted = _drawable(free.predicted[runs.owner == run, state])
-        times = np.arange(len(measured)) * (signals.period or 1)
-        panel.plot(times, measured, "." if len(times) < 40 else "-", color=GREY, label="measured")
+        steps = runs.steps[runs.owner == run]
+        times, dotted = np.cumsum(steps) - steps, len(steps) < 40 or signals.bridged
+        panel.plot(times, measured, "." if dotted else "-", color=GREY, label="measured")
         start, reach = free.known - 1, 0.0
         panel.plot(times[start:], predicted[start:], color=ORANGE, linewidth=1, label="free run")
         if model.half_widths is not None:
@@ -76,13 +80,14 @@ def phase_figure(model: Model, free: FreeRuns) -> Figure:
         return states[:, :2] if len(labels) > 1 else np.hstack([states[:-lag], states[lag:]])
 
     figure, (panel,) = panels(1, width=5.5, height=4.2)
+    states = interpolated(free.runs).states
     for run in range(len(free.runs)):
         rows, first = free.runs.owner == run, "_" * bool(run)
-        measured, predicted = plane(free.runs.states[rows]), plane(_drawable(free.predicted[rows]))
+        measured, predicted = plane(states[rows]), plane(_drawable(free.predicted[rows]))
         panel.plot(*measured.T, color=GREY, linewidth=1.6, alpha=0.6, label=f"{first}measured")
         panel.plot(*predicted.T, "--", color=ORANGE, linewidth=1, label=f"{first}free run")
         panel.plot(*measured[0], "o", color=BLUE, markersize=3, label=f"{first}start")
-    everything = plane(free.runs.states)
+    everything = plane(states)
     panel.set(xlim=_limits(everything[:, 0]), ylim=_limits(everything[:, 1]), xlabel=labels[0])
     panel.set_ylabel(labels[1] if len(labels) > 1 else f"{labels[0]}, {lag} later")
     panel.legend(frameon=False)

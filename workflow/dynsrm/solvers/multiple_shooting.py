@@ -97,7 +97,12 @@ class FreeRunError:
         return states
 
     def residuals(self, theta: Array, starts: Array) -> Array:
-        return (self.run(theta, starts) - self.segments.states).ravel()
+        return self._of_readings((self.run(theta, starts) - self.segments.states).ravel())
+
+    def _of_readings(self, values: Array) -> Array:
+        if self.segments.read is not None:
+            values[~self.segments.read.ravel()] = 0
+        return values
 
     def jacobian(self, theta: Array, starts: Array) -> Array:
         """Each residual's derivatives in θ, and then in its segment's start."""
@@ -110,7 +115,7 @@ class FreeRunError:
         oldest_first = np.arange(lags.history * n).reshape(-1, n)[::-1].ravel()
         sensitivities = sensitivities.reshape(segments.states.size, -1)
         carry_along_lags(by_features.take(oldest_first, axis=2), self._rows, sensitivities)
-        return sensitivities
+        return self._of_readings(sensitivities)
 
 
 @prefer_compiled()

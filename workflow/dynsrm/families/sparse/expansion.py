@@ -5,7 +5,7 @@ the cosine of a·z[i] + b·z[j] + c. A term is a product: a row of atoms' positi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -15,16 +15,22 @@ from dynsrm.compute.arrays import Array, blocks
 from dynsrm.compute.programs import Program
 from dynsrm.compute.symbols import iterate
 
+MOST_PASSES = 10**8
+
 
 @dataclass(frozen=True)
 class Expansion:
-    """(states, terms) `coefficients`. With `substeps` it is a field, in units of one step."""
+    """(states, terms) `coefficients`. With `substeps` it is a field, in units of one period.
+
+    The last feature of a `timed` field is the step's length.
+    """
 
     width: int
     atoms: Array
     terms: Array
     coefficients: Array
     substeps: int = 0
+    timed: bool = False
 
     @property
     def size(self) -> int:
@@ -69,10 +75,28 @@ class Expansion:
         def runge_kutta(states: Array, inputs: Array) -> Array:
             slopes = [sums(np.hstack([states, inputs]))]
             for share in (step / 2, step / 2, step):
-                slopes.append(sums(np.hstack([states + share * slopes[-1], inputs])))
-            return states + np.stack(slopes, axis=2) @ (np.array([1, 2, 2, 1]) * step / 6)
+                moved = states + self.over_step(share * slopes[-1], inputs)
+                slopes.append(sums(np.hstack([moved, inputs])))
+            mean = np.stack(slopes, axis=2) @ (np.array([1, 2, 2, 1]) * step / 6)
+            return states + self.over_step(mean, inputs)
 
         return iterate(runge_kutta, features[:, :n], features[:, n:], most=self.substeps)
+
+    def over_step(self, rates: Array, features: Array) -> Array:
+        """What `rates` add up to in each sample's step."""
+        return rates * features[:, -1:] if self.timed else rates
+
+    def flow(self, features: Array) -> Array:
+        """A `timed` field's prediction, in substeps as short as those of a step of one period."""
+        n, single = len(self.coefficients), replace(self, substeps=1)
+
+        def onward(carried: Array, inputs: Array) -> Array:
+            length = np.minimum(carried[:, n:], 1 / self.substeps)
+            states = single.predict(np.hstack([carried[:, :n], inputs, length]))
+            return np.hstack([states, carried[:, n:] - length])
+
+        carried = np.hstack([features[:, :n], features[:, -1:]])
+        return iterate(onward, carried, features[:, n:-1], most=MOST_PASSES, tolerance=0)[:, :n]
 
     @cached_property
     def predictions(self) -> Program:
@@ -92,4 +116,5 @@ class Expansion:
             terms[2:].reshape(len(used), -1) - 1,
             np.ascontiguousarray(self.coefficients[:, used]),
             self.substeps,
+            self.timed,
         )

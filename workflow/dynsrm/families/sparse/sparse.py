@@ -1,5 +1,6 @@
 """A few polynomial and trigonometric terms, as a map or as a vector field."""
 
+import functools
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -31,6 +32,7 @@ from dynsrm.families.sparse.term_library import (
     candidate_terms,
     count_monomials,
 )
+from dynsrm.families.sparse.timed_steps import between_whole_rows, with_lengths
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import Criterion
 from dynsrm.solvers.multiple_shooting import lengthening_segments
@@ -46,6 +48,11 @@ SMALLEST_ANGLE, LARGEST_TURN = 0.02, 2 * np.pi
 def _subsample(samples: Samples, most: int) -> tuple[Array, Array]:
     data, rows = samples.data, evenly(samples.rows, most)
     return samples.lags.features(data.states, data.inputs, rows), data.states[rows]
+
+
+def _expansion(parameters: Parameters, width: int, timed: bool) -> Expansion:
+    terms, substeps = parameters["terms"].astype(int), int(parameters["substeps"][0])
+    return Expansion(width, parameters["atoms"], terms, parameters["coefficients"], substeps, timed)
 
 
 class Sparse(ModelClass):
@@ -71,6 +78,10 @@ class Sparse(ModelClass):
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
+        if situation.sizes.bridged:
+            # The linear model that is left where maps stand aside.
+            steps = {"free_run_steps": situation.steps} if situation.trains_on_free_runs else {}
+            yield {"form": "field", "degree": 1} | steps
         if not situation.can_validate:
             return
 
@@ -80,7 +91,9 @@ class Sparse(ModelClass):
 
         sizes, most = situation.sizes, situation.by_effort(300, 700, 2000)
         refined = {"free_run_steps": situation.steps} if situation.trains_on_free_runs else {}
-        if degree(1, 3, most // 2) and not (situation.feedthrough and sizes.inputs):
+        if degree(1, 3, most // 2) and (
+            sizes.bridged or not (situation.feedthrough and sizes.inputs)
+        ):
             field, waves = {"form": "field", "degree": degree(1, 3, most // 2)}, sizes.states <= 4
             yield field | {"trigonometric": waves}
             # In noisy data a sine can stand in for a power, so the powers also compete alone.
@@ -97,6 +110,10 @@ class Sparse(ModelClass):
     def map_history(self) -> int:
         return 1 if self.form == "field" else self.history
 
+    @property
+    def continuous(self) -> bool:
+        return self.form == "field"
+
     def cost(self, samples: int, features: int, states: int) -> Cost:
         terms = min(count_monomials(features, self.degree), MOST_CANDIDATES)
         return Cost(10 * min(samples, MAP_SAMPLES) * terms**2 + 1e10 * states, 5e7)
@@ -111,29 +128,33 @@ class Sparse(ModelClass):
     @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples = problem.samples
-        data, n = samples.data, samples.outputs
-        if self.form == "field" and samples.lags.feedthrough and data.signals.inputs:
+        data, n, timed = samples.data, samples.outputs, samples.data.signals.bridged
+        if self.form == "field" and samples.lags.feedthrough and data.signals.inputs and not timed:
             raise FitError("a vector field has no `feedthrough`. Use `form: map`.")
         centre, spread = (
-            samples.lags.spread_out(v, n) for v in (problem.scaling.centre, problem.scaling.spread)
+            self._lags(samples.lags).spread_out(values, n)
+            for values in (problem.scaling.centre, problem.scaling.spread)
         )
+        steps, filled = functools.partial(_subsample, samples), timed and not data.measured.all()
+        if timed:
+            samples = with_lengths(data)
+            steps = functools.partial(between_whole_rows, data, samples)
         atoms, terms = candidate_terms(self.degree, centre, spread, self._angles(samples, spread))
-        candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))))
+        candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))), 0, timed)
         search = term_search.Search(candidates, self.criterion, self.terms or MOST_TERMS)
         diffuses = False
         if self.form == "map":
-            solution = term_search.solve_map(search, *_subsample(samples, MAP_SAMPLES))
+            solution = term_search.solve_map(search, *steps(MAP_SAMPLES))
         else:
-            solution = term_search.solve_field(search, *_subsample(samples, FIELD_SAMPLES))
-            shares = measurement_shares(solution, samples)
+            solution = term_search.solve_field(search, *steps(FIELD_SAMPLES))
+            shares = np.ones(n) if filled else measurement_shares(solution, samples)
             if shares.min() < 1:
-                solution = term_search.solve_field(
-                    search, *_subsample(samples, MAP_SAMPLES), shares
-                )
+                solution = term_search.solve_field(search, *steps(MAP_SAMPLES), shares)
             diffuses = shares.mean() < 0.5
         # Free runs of a diffusion follow the mean of many paths, whose drift is weaker than each's.
         if self.free_run_steps and not diffuses:
             segments = lengthening_segments(samples, self.free_run_steps, solution.value.size)
+            segments = [stage.as_read_in(data) for stage in segments] if filled else segments
             solution = refine_on_free_runs(solution.value, samples.lags, segments, self.criterion)
         found = solution.value
         return solution.with_value(
@@ -154,20 +175,24 @@ class Sparse(ModelClass):
         usable &= (steps < LARGEST_TURN) | (self.form == "map")
         return np.flatnonzero(usable & self.trigonometric).tolist()
 
+    def _lags(self, lags: Lags) -> Lags:
+        """A field's inputs act on the rows after them only."""
+        return Lags() if self.form == "field" else lags
+
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Lagged:
-        terms, substeps = parameters["terms"].astype(int), int(parameters["substeps"][0])
-        expansion = Expansion(
-            lags.count(states, inputs),
-            parameters["atoms"],
-            terms,
-            parameters["coefficients"],
-            substeps,
-        )
+        lags = self._lags(lags)
+        expansion = _expansion(parameters, lags.count(states, inputs), timed=False)
         return Lagged(expansion.predict, lags, states, inputs)
+
+    def timed_dynamics(
+        self, parameters: Parameters, lags: Lags, states: int, inputs: int
+    ) -> Lagged:
+        field = _expansion(parameters, states + inputs - 1, timed=True)
+        return Lagged(lambda features: field.flow(features[:, :-1]), Lags(), states, inputs)
 
     def equations(self, fitted: Fitted) -> list[str]:
         parameters, signals, scaling = fitted.parameters, fitted.signals, fitted.scaling
-        lags, n = fitted.map_lags, len(signals.states)
+        lags, n = self._lags(fitted.map_lags), len(signals.states)
         centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
         late = fitted.dead_times
         if self.form == "field":

@@ -148,9 +148,8 @@ def _select_field(
 
         def integrals(rows: slice, field: Expansion = field, weights: Array = weights) -> Array:
             path = _path(field, features[rows], targets[rows], len(weights) - 1, bend)
-            return np.asarray(
-                sum(w * search.candidates.values(x) for w, x in zip(weights, path, strict=True))
-            )
+            means = sum(w * search.candidates.values(x) for w, x in zip(weights, path, strict=True))
+            return field.over_step(np.asarray(means), features[rows])
 
         found = search.solve(integrals, targets - features[:, :n], EXACT)
         field, error = _resolved(found, features, targets)

@@ -49,5 +49,6 @@ def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectorie
         inputs=inputs,
         lengths=np.bincount(data.owner[kept], minlength=len(data)),
         signals=signals,
+        stamps=None if data.stamps is None else data.stamps[kept],
         places=None if data.places is None else data.places[kept],
     ), kept

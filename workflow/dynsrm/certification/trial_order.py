@@ -15,8 +15,9 @@ from dynsrm.dynamics.predictions import step_losses
 from dynsrm.losses import Loss
 from dynsrm.model.model import Model
 
-# The normal quantile of 0.0005: how often each test may flag independent trials.
-QUANTILE = 3.29
+# The normal quantiles of how often independent trials may be flagged: 10⁻³ for all the parts
+# together, which has the most power, and 10⁻⁴ for each alone.
+QUANTILE, PART_QUANTILE = 3.09, 3.72
 FEWEST_UNITS = 4
 
 
@@ -26,8 +27,8 @@ def why_ordered(model: Model, parts: Sequence[Trajectories], loss: Loss) -> str 
     Each part must be in its file's order. They are tested one by one, and together.
     """
     found = [_serial_sum(_unit_losses(model, part, loss)) for part in parts]
-    found.append((sum(excess for excess, _ in found), sum(variance for _, variance in found)))
-    if not any(excess > QUANTILE * math.sqrt(variance) for excess, variance in found):
+    together = sum(excess for excess, _ in found) > QUANTILE * math.sqrt(sum(v for _, v in found))
+    if not (together or any(excess > PART_QUANTILE * math.sqrt(v) for excess, v in found)):
         return None
     grouped = any(part.groups is not None for part in parts)
     units, wider = ("groups", "wider ") if grouped else ("trials", "")

@@ -1,5 +1,6 @@
 import pytest
 
+from dynsrm.config.experiment import parse_experiment
 from dynsrm.errors import InputError
 from dynsrm.sources.registry import parse_source
 
@@ -16,6 +17,29 @@ def test_a_function_gets_its_state_input_and_period(tmp_path):
     states, inputs = data.states.reshape(3, 5), data.inputs.reshape(3, 5)
     assert states[:, 1:] == pytest.approx(0.5 * states[:, :-1] + inputs[:, :-1])
     assert ((states[:, 0] >= 1) & (states[:, 0] <= 2)).all()
+
+
+GAINED = (
+    "def start(rng, first=1.0): return first\ndef step(x, gain, shift=0): return gain * x + shift\n"
+)
+
+
+def test_arguments_go_to_the_functions_that_name_them(tmp_path):
+    data = source(tmp_path, GAINED, arguments={"gain": 2, "first": 3}).load(0, "")
+    assert data.states[:5, 0].tolist() == [3, 6, 12, 24, 48]
+    with pytest.raises(InputError, match=r"no argument `gian`.*gain"):
+        source(tmp_path, GAINED, arguments={"gian": 2}).load(0, "")
+
+
+@pytest.mark.parametrize(
+    "sweep", [{"gain": [0, 2]}, {"arguments.gain": [0, 2]}, {"arguments": {"gain": [0, 2]}}]
+)
+def test_a_sweep_varies_one_argument_and_keeps_the_others(tmp_path, sweep):
+    (tmp_path / "mine.py").write_text(GAINED)
+    data = {"system": "mine.py:step", "steps": 2, "arguments": {"gain": 1, "shift": 5}}
+    swept = parse_experiment({"data": data, "sweep": sweep}, tmp_path, "e").sweep
+    assert (swept.key, swept.sizes) == ("arguments.gain", [0, 2])
+    assert [repeat.data.load(0, "").states[1, 0] for repeat in swept.repeats] == [5, 7]
 
 
 def test_a_module_beside_the_file_is_part_of_the_system(tmp_path):

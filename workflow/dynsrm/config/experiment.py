@@ -14,9 +14,12 @@ from dynsrm.errors import InputError
 from dynsrm.settings import Record, Settings, parse
 from dynsrm.sources.files.file_source import FileSource
 from dynsrm.sources.registry import AnySource, parse_source
+from dynsrm.sources.systems.user import UserSystem
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
 MOST_REPEATS = 1000
+# How a sweep names one of a simulator's `arguments`.
+ARGUMENT = "arguments."
 PASTED = {
     r"^```": "a code fence is no part of a config. Remove it.",
     r"^ *\t\s*?\w+:": "it is indented with a tab. Indent with spaces.",
@@ -90,6 +93,9 @@ def _parse_sweep(given: Mapping[str, Any], folder: Path, place: str) -> Sweep:
     seed = parse_experiment(once, folder, place).seed
     lists = dict(given["sweep"]) if isinstance(given["sweep"], Mapping) else {}
     seeds = lists.pop("seed", [seed])
+    if isinstance(nested := lists.get("arguments"), Mapping):
+        del lists["arguments"]
+        lists |= {f"{ARGUMENT}{name}": values for name, values in nested.items()}
     if len(lists) != 1 or not all(isinstance(v, list) and v for v in (seeds, *lists.values())):
         raise InputError(
             f"{place}.sweep: give a list for one key of `data`, and optionally one for `seed`, as "
@@ -98,14 +104,21 @@ def _parse_sweep(given: Mapping[str, Any], folder: Path, place: str) -> Sweep:
     [(key, sizes)] = lists.items()
     if len(sizes) * len(seeds) > MOST_REPEATS:
         raise InputError(f"{place}.sweep: there are more than {MOST_REPEATS} repeats. List fewer.")
+    arguments = once["data"].get("arguments") or {}
+    key = (
+        f"{ARGUMENT}{key}" if key in arguments and key not in UserSystem.model_fields else str(key)
+    )
+    name = key.removeprefix(ARGUMENT)
+    changes = [{key: s} if name == key else {"arguments": {**arguments, name: s}} for s in sizes]
     repeats = [
         parse_experiment(
-            {**once, "seed": seed, "data": {**once["data"], key: size}}, folder, f"{place}.sweep"
+            {**once, "seed": seed, "data": {**once["data"], **change}}, folder, f"{place}.sweep"
         )
-        for size in sizes
+        for change in changes
         for seed in seeds
     ]
-    values = [getattr(repeat.data, key) for repeat in repeats]
+    dumps = (repeat.data.model_dump() for repeat in repeats)
+    values = [data[key] if name == key else data["arguments"][name] for data in dumps]
     if not all(isinstance(value, int | float) for value in values):
         raise InputError(f"{place}.sweep.{key}: a sweep runs over numbers. Choose a numeric key.")
     if len({(value, repeat.seed) for value, repeat in zip(values, repeats, strict=True)}) < len(

@@ -6,17 +6,18 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import numbered
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
-from dynsrm.settings import Index, Positive, Real, Settings
+from dynsrm.settings import Index, Positive, Real, Settings, choices
 from dynsrm.sources.systems.system import System
 from dynsrm.storage.imports import import_closure
 
@@ -37,8 +38,8 @@ class Box(Settings):
 class UserSystem(System):
     """`file.py:function`, which maps one state to the next.
 
-    The function may also name the arguments `u`, `dt` and `rng`. First states come from `start`,
-    or else from the file's function `start(rng)`.
+    The function may also name `u`, `dt`, `rng` and the keys of `arguments`. First states come
+    from `start`, or else from the file's function `start(rng)`.
     """
 
     dt: Positive | None = None
@@ -49,6 +50,8 @@ class UserSystem(System):
     """The number of white Gaussian inputs."""
     input_std: Positive = 1.0
     """Their standard deviation."""
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    """Keyword arguments of the function, and of `start` if it names them."""
     reads: tuple[str, ...] = ()
     """Data files that the function reads, so that editing them reruns it."""
 
@@ -56,6 +59,8 @@ class UserSystem(System):
     def _names_a_function(self) -> Self:
         if not self.system.rpartition(".py:")[2].isidentifier():
             raise ValueError("`system` must name a file and a function, as in `my_system.py:step`.")
+        if taken := sorted(set(self.arguments) & {"u", "dt", "rng"}):
+            raise ValueError(f"dynsrm itself passes `{taken[0]}`. Remove it from `arguments`.")
         return self
 
     @property
@@ -87,6 +92,7 @@ class UserSystem(System):
             step = self._function(names, self.system.rpartition(":")[2])
             # Code that draws from NumPy's global generator gets a stream of its own, too.
             np.random.seed(rng.integers(2**32))  # noqa: NPY002
+            self._require_taken(step, names.get("start"))
             starts = self._starts(names, rng)
             self._check_size(starts.shape[1] + self.inputs)
             states = np.empty((self.trajectories, self.steps + 1, starts.shape[1]))
@@ -119,12 +125,29 @@ class UserSystem(System):
             )
         cure = " as `start(rng)`, or give `start: {low: [...], high: [...]}` under `data`"
         draw = self._function(names, "start", cure)
-        return np.array([np.ravel(draw(rng)) for _ in range(self.trajectories)], dtype=float)
+        given = self._arguments_of(draw)
+        return np.array([np.ravel(draw(rng, **given)) for _ in range(self.trajectories)], float)
+
+    def _arguments_of(self, function: Callable[..., Any]) -> dict[str, Any]:
+        """Copies, so that a function that changes one leaves the settings as they are."""
+        named = inspect.signature(function).parameters
+        any_name = any(p.kind is p.VAR_KEYWORD for p in named.values())
+        return {k: deepcopy(v) for k, v in self.arguments.items() if any_name or k in named}
+
+    def _require_taken(self, *functions: Any) -> None:
+        used = functions[:1] if self.start else list(filter(callable, functions))
+        for name in sorted(set(self.arguments).difference(*map(self._arguments_of, used))):
+            named = list(inspect.signature(functions[0]).parameters)[1:]
+            raise InputError(
+                f"{self.system} has no argument `{name}`, which `arguments` gives. "
+                + (choices(name, named) if named else "Add it to the function.")
+            )
 
     def _extras(self, step: Callable[..., Any], rng: np.random.Generator) -> dict[str, Any]:
         offered = {"dt": self.dt, "rng": rng}
         wanted = inspect.signature(step).parameters
-        return {key: value for key, value in offered.items() if key in wanted and value is not None}
+        ours = {key: value for key, value in offered.items() if key in wanted and value is not None}
+        return ours | self._arguments_of(step)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -139,7 +162,8 @@ class UserSystem(System):
             lines = [f", line {f.lineno}" for f in frames if f.filename == str(self.path)]
             raise InputError(
                 f"{self.path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}. The "
-                "function takes the state, and may name `u` (with `inputs`), `dt` and `rng`."
+                "function takes the state, and may name `u` (with `inputs`), `dt`, `rng` and the "
+                "keys of `arguments`."
             ) from None
         finally:
             sys.path.remove(str(self.path.parent))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dynsrm import cli, load
+from dynsrm import cli, identify, load
 from dynsrm.api import identify_source
 from dynsrm.sources.registry import parse_source
 from tests.project import ROOT
@@ -47,6 +47,16 @@ def test_columns_are_matched_by_name_and_only_the_start_is_read(simulate):
     assert out["level"].to_numpy() == pytest.approx(model.simulate(levels[:, :2], pumps).ravel())
     assert out["level_half_width"][2:25].to_numpy() == pytest.approx(model.tube()[:, 0])
     assert out["run"][0] == "'=1+1"
+
+
+def test_a_field_runs_from_stamp_to_stamp(simulate):
+    time = np.arange(60.0)
+    decay = pd.DataFrame({"t": time, "x": np.exp(-0.1 * time)})
+    field = {"family": "sparse", "form": "field", "degree": 1}
+    identify(decay[["x"]], time=time, classes=[field], warmup=1).model.save("model.nc")
+    time = np.array([0, 0.3, 0.5, 4, 4.1, 9, 10, 17])
+    out = simulate(pd.DataFrame({"t": time, "x": [2.0] + [np.nan] * 7}))
+    assert out["x"].to_numpy() == pytest.approx(2 * np.exp(-0.1 * time), rel=1e-5)
 
 
 def test_another_period_and_overwriting_the_input_are_refused(simulate):

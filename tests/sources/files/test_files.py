@@ -158,12 +158,15 @@ def test_rows_come_before_every_and_inputs_are_averaged(tmp_path):
     assert data.signals.period == 0.3
 
 
-def test_many_files_come_in_natural_order_and_share_one_period(tmp_path):
+def test_many_files_come_in_natural_order_and_keep_their_rates(tmp_path):
     for number in (10, 2):
         (tmp_path / f"run{number}.csv").write_text(f"t,x\n0,{number}\n1,0\n2,0\n")
     assert load(tmp_path / "run*.csv", states="x", time="t").states[::3, 0].tolist() == [2, 10]
     (tmp_path / "run3.csv").write_text("t,x\n0,1\n2,0\n4,0\n")
-    with pytest.raises(InputError, match=r"run3\.csv has the sampling period 2"):
+    data = load(tmp_path / "run*.csv", states="x", time="t")
+    assert data.signals.uneven and data.elapsed.tolist() == [0, 1, 2, 0, 2, 4, 0, 1, 2]
+    (tmp_path / "run3.csv").write_text("t,x\n0,1\n1000,0\n2000,0\n")
+    with pytest.raises(InputError, match=r"run3\.csv steps by 1000, but an earlier file by 1"):
         load(tmp_path / "run*.csv", states="x", time="t")
 
 

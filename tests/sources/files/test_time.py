@@ -1,10 +1,10 @@
-import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from dynsrm.data.trajectory_file import read_trajectories, write_trajectories
 from dynsrm.errors import InputError
 
 
@@ -84,13 +84,63 @@ def timed(steps):
 @pytest.mark.parametrize(
     "stretches", [[(1, 400), (1.4, 400)], [(2, 200), (1, 800)], [(1, 300), (1.1, 300), (1, 500)]]
 )
-def test_mixed_rates_are_refused_with_rows_that_have_one_rate(load, stretches):
-    with pytest.raises(InputError, match="the period varies") as refusal:
-        load(timed(np.repeat(*zip(*stretches, strict=True))))
-    data = load(rows=json.loads(re.search(r"`rows: (.*?)`", str(refusal.value))[1]))
-    longest = max(count for _, count in stretches)
-    assert (round(data.signals.period, 2), longest) in stretches
-    assert data.transitions > 0.8 * longest
+def test_mixed_rates_keep_every_row_at_its_own_time(load, stretches):
+    steps = np.repeat(*zip(*stretches, strict=True))
+    data = load(timed(steps))
+    assert data.signals.uneven and data.transitions == len(steps) - 1
+    np.testing.assert_allclose(data.steps[:-1], steps[1:])
+
+
+def test_files_at_different_rates_and_units_share_one_clock(log, load):
+    load(log.rename(columns={"time": "time [s]"}), "a.csv")
+    load(log.assign(time=log["time"] * 1400).rename(columns={"time": "time [ms]"}), "b.csv")
+    data = load(name="*.csv")
+    np.testing.assert_allclose(data.elapsed, np.r_[log["time"], 1.4 * log["time"]])
+
+
+def test_a_short_file_with_skipped_rows_does_not_make_the_others_uneven(log, load):
+    for name in "abc":
+        load(log, f"{name}.csv")
+    assert load(log.drop(range(5, 40, 5)), "d.csv").signals.uneven
+    data = load(name="*.csv")
+    assert (data.signals.uneven, data.signals.period, data.cuts) == (False, 0.5, 7)
+
+
+def test_uneven_times_come_back_from_a_stored_file(load, tmp_path):
+    data = load(
+        timed(np.random.default_rng(0).exponential(1, 50)).assign(run=[0] * 30 + [1] * 20),
+        trajectory="run",
+    )
+    write_trajectories(data, tmp_path / "train.nc")
+    for back in (read_trajectories(tmp_path / "train.nc"), load(name="train.nc", time=None)):
+        assert back.signals.uneven and back.lengths.tolist() == [30, 20]
+        np.testing.assert_array_equal(back.elapsed, data.elapsed)
+
+
+def test_signals_on_rows_of_their_own_merge_where_they_share_a_stamp(log, load, is_log):
+    apart = pd.concat([log[["time", "pump"]], log[["time", "level"]]])
+    assert is_log(load(apart.sort_values("time", kind="stable")))
+
+
+def test_an_event_logger_keeps_the_last_reading_of_an_instant(load):
+    steps = np.r_[[0.1] * 30, 0, [1.0] * 15]
+    data = load(timed(steps).assign(level=np.arange(46.0)))
+    assert data.states[:, 0].tolist() == [*range(29), *range(30, 46)]
+    with pytest.raises(InputError, match="time repeats"):
+        load(timed(np.r_[[0.1] * 30, 0, 0.2, [0.1] * 15]).assign(level=np.arange(47.0)))
+
+
+def test_nested_structs_are_trajectories_with_their_names_as_labels(load, tmp_path):
+    from scipy.io import savemat
+
+    def pulse(rows):
+        return {"data": timed(np.ones(rows)).to_dict("list") | {"status": "ok"}}
+
+    cells = {"Cell1": pulse(5), "Cell2": pulse(7)}
+    savemat(tmp_path / "pulses.mat", {"pulses": {"T0": cells, "T25": cells}})
+    data = load(name="pulses.mat", group="cell")
+    assert (data.lengths.tolist(), data.units.tolist()) == ([5, 7, 5, 7], [0, 1, 0, 1])
+    assert len(load(name="pulses.mat", variable="pulses.T25")) == 2
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -127,8 +177,8 @@ def test_a_row_of_separators_after_every_row_is_refused_where_no_time_tells(log,
 def test_a_slow_state_is_kept_whichever_rows_it_is_read_on(log, load):
     read = [*range(2, 30, 5), *range(33, 60, 5)]
     slow = log.assign(level=log["level"].where(log.index.isin(read)))
-    with pytest.raises(InputError, match="Set `every: 5`"):
-        load(slow)
+    whole = load(slow)
+    assert whole.signals.bridged and whole.transitions == read[-1]
     data = load(slow, every=5)
     assert data.states[data.measured, 0].tolist() == log["level"][read].tolist()
     assert data.inputs[0, 0] == pytest.approx(log["pump"][2:7].mean())

@@ -25,7 +25,7 @@ KEYS: dict[str, tuple[str, Any]] = {
     "file": ("relative to this config", None),
     "states": ("the measured signals to predict", []),
     "inputs": ("the signals that drive them", []),
-    "time": ("puts the rows in order, and shows gaps", "t"),
+    "time": ("each row's time, which may be uneven", "t"),
     "trajectory": ("the column that names each run", "run"),
     "group": ("runs that share a subject, a day or a rig count as one", "subject"),
     "every": ("keep every k-th row, if signals are read more slowly, or barely change", 1),

@@ -10,16 +10,19 @@ import pandas as pd
 
 from dynsrm.claims.kinds import RolloutTube
 from dynsrm.compute.arrays import Array
+from dynsrm.data.common_clock import timed_as
+from dynsrm.data.timing import bridged_if_needed
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.dynamics.predictions import free_run
 from dynsrm.errors import InputError
+from dynsrm.model.given_times import follows_time
 from dynsrm.model.model import Model
 from dynsrm.settings import parse
 from dynsrm.sources.files import roles
 from dynsrm.sources.files.formats import read_table
 from dynsrm.sources.files.notes import sentences
 from dynsrm.sources.files.reading import Reading
-from dynsrm.sources.files.recording import recording
+from dynsrm.sources.files.recording import recording, rows_with_gaps
 from dynsrm.sources.files.table import Table
 from dynsrm.sources.files.thinning import thinned
 
@@ -48,21 +51,23 @@ def simulate_file(
             f"The model was trained with `every: {signals.every}`, and the period of {path} cannot "
             f"be checked. Pass --every {signals.every}, or --every 1 if it is already thinned."
         )
-    signals.require_same(data.signals, str(path), "the model")
-    firsts, lengths = replace(data, states=filled[kept]).pieces
-    runs, rows = data.windows(firsts, lengths), kept[stretches(firsts, lengths)]
-    predicted, lead = _free_runs(model, runs, table, read.rows[rows])
+    signals.require_same(data.signals, str(path), "the model", any_period=follows_time(model))
+    data, rows = _on_the_models_clock(model, data, read.rows[kept], str(path))
+    firsts, lengths = replace(data, states=np.where(rows[:, None] < 0, np.nan, 0.0)).pieces
+    runs, rows = data.windows(firsts, lengths), rows[stretches(firsts, lengths)]
+    predicted, lead = _free_runs(model, runs, table, rows)
 
     cautions = model.cautions(predicted, runs)
     cautions += map(UserWarning, sentences(read.notes))
     columns = [
-        (table.headings[index], table.columns[index][read.rows[rows]])
-        for index in roles_found.values()
+        (table.headings[index], table.columns[index][rows]) for index in roles_found.values()
     ]
     columns += list(
         zip(signals.states, np.where(np.isinf(predicted), np.nan, predicted).T, strict=True)
     )
-    if model.half_widths is not None:
+    if model.half_widths is not None and runs.signals.uneven and not signals.uneven:
+        cautions.append(UserWarning("The tube is for steps of one period, so these runs get none."))
+    elif model.half_widths is not None:
         # The tube describes only runs that had the whole warm-up.
         warmed = runs.time - lead == model.warmup
         inside = warmed & (lead >= 0) & (lead < len(model.half_widths))
@@ -77,7 +82,7 @@ def simulate_file(
             UserWarning(f"The half-widths are those of {claim.line}.")
             for claim in model.claims
             if isinstance(claim, RolloutTube)
-            and (claim.replayed_only or claim.waveforms or claim.vacuous)
+            and (claim.replayed_only or claim.waveforms or claim.vacuous or claim.uneven)
         ]
     columns.append(("predicted", lead >= 0))
     frame = pd.concat([pd.Series(values, name=_as_text(name)) for name, values in columns], axis=1)
@@ -85,6 +90,19 @@ def simulate_file(
         if frame.dtypes.iloc[index].kind == "O":
             frame.isetitem(index, frame.iloc[:, index].map(_as_text).to_numpy())
     return frame, cautions
+
+
+def _on_the_models_clock(
+    model: Model, data: Trajectories, rows: Array, name: str
+) -> tuple[Trajectories, Array]:
+    """With its times as the model takes them, and each row's place in the table."""
+    signals, own = model.signals, data.signals
+    if follows_time(model) and (own.uneven or not signals.same_period(own)):
+        signals = signals.model_copy(update={"uneven": True, "bridged": True})
+    if signals.bridged:
+        data = bridged_if_needed(data)
+    timed = timed_as(data, signals, name, "the model")
+    return timed, rows if len(timed.states) == len(rows) else rows_with_gaps(timed, rows)
 
 
 def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
@@ -117,6 +135,9 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
         raise InputError(f"{table.path} has no two consecutive rows with inputs. Give more rows.")
     unmeasured = np.where(runs.measured, model.warmup, np.minimum(runs.time, model.warmup))
     known = np.minimum(np.minimum.reduceat(unmeasured, runs.starts), runs.lengths)
+    if model.signals.bridged:
+        read = np.maximum.reduceat(np.where(runs.scored, runs.time + 1, 0), runs.starts)
+        known = np.minimum(read, model.warmup)
     fewest = model.map_lags.history
     short = (known < fewest) & (known < runs.lengths)
     if short.any():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.signals import PERIOD_TOLERANCE
 from dynsrm.data.trajectories import as_slice
 
 # A step outside this range, in medians, is not one sampling period.
@@ -31,7 +32,7 @@ def find_period(times: Array, owner: Array) -> tuple[float | None, Array, bool]:
     if steps.max() <= 1.001 * steps.min():
         return float(f"{steps.mean():.9g}"), after[:0], False
     median = float(np.quantile(steps, 0.5, method="lower"))
-    ordinary = (steps >= SHORTEST * median * (1 - 1e-9)) & (steps <= LONGEST * median * (1 + 1e-9))
+    ordinary = about_one_period(steps, median)
     # Coarse stamps of a steady clock take two step sizes, and never stray from a straight line.
     steady = np.ptp(np.cumsum(steps - steps.mean())) <= 1.5 * steps.min()
     if steady and (~ordinary).sum() >= max(10, len(steps) / 10):
@@ -49,6 +50,16 @@ def find_period(times: Array, owner: Array) -> tuple[float | None, Array, bool]:
     mean = float(steps[ordinary].mean())
     period = median if abs(mean / median - 1) < 0.005 else mean
     return float(f"{period:.9g}"), after[~ordinary], False
+
+
+def about_one_period(steps: Array, period: float) -> Array:
+    return (steps >= SHORTEST * period * (1 - 1e-9)) & (steps <= LONGEST * period * (1 + 1e-9))
+
+
+def keeps_period(steps: Array, period: float) -> bool:
+    """Whether their mean is the `period`, but for jitter."""
+    jitter = 3 * steps.std() / np.sqrt(len(steps))
+    return bool(abs(steps.mean() - period) <= PERIOD_TOLERANCE * period + jitter)
 
 
 def typical_step(steps: Array) -> float:

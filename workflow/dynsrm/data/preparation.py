@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.data.anchors import Anchors
+from dynsrm.data.common_clock import timed_as
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.glitches import with_glitches_named, without_glitches
 from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
 from dynsrm.data.overlaps import Overlap, find_overlaps, may_hide_overlaps, mostly_copied, stitch
 from dynsrm.data.splits import set_aside
-from dynsrm.data.timing import as_uneven, jitter_matters, timed_as
+from dynsrm.data.timing import as_uneven, jitter_matters
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.data.trajectory_file import require_paddable
 from dynsrm.errors import InputError

@@ -82,7 +82,9 @@ class Signals(Record):
             return True
         return abs(self.time_factor(other) * other.period / self.period - 1) <= PERIOD_TOLERANCE
 
-    def require_same(self, other: "Signals", theirs: str, ours: str) -> None:
+    def require_same(
+        self, other: "Signals", theirs: str, ours: str, any_period: bool = False
+    ) -> None:
         """Refuse data with other signals, other units, or another sampling period."""
         if (len(other.states), len(other.inputs)) != (len(self.states), len(self.inputs)):
             raise InputError(
@@ -105,7 +107,7 @@ class Signals(Record):
                     f"{theirs} has its time in {other.time_unit}, but {ours} in {self.time_unit}. "
                     "Convert it."
                 )
-            if not (self.uneven or other.uneven or self.same_period(other)):
+            if not (any_period or self.uneven or other.uneven or self.same_period(other)):
                 periods = [f"{s.period:.6g} {s.time_unit}".strip() for s in (other, self)]
                 raise InputError(
                     f"{theirs} has the sampling period {periods[0]}, but {ours} has {periods[1]}. "

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.period import find_period, pauses
+from dynsrm.data.period import about_one_period, find_period, keeps_period, pauses
 from dynsrm.data.segments import evenly
-from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.errors import InputError
 
 # Missing readings are few while they cost at most this number, or this share, of the steps.
 FEW_LOST, FEW_LOST_SHARE = 5, 0.1
@@ -27,9 +25,12 @@ def on_times(data: Trajectories, times: Array) -> Trajectories:
     stamps = times - times[data.starts][data.owner]
     if not uneven and np.abs(stamps - data.elapsed).max() <= 1e-3 * (period or 1):
         return data
-    # A gap has the place of the row after it.
-    rows = np.insert(np.arange(len(times)), gaps, gaps)
-    data = _rows(replace(data, stamps=stamps), rows)
+    return _with_gaps(replace(data, stamps=stamps), gaps)
+
+
+def _with_gaps(data: Trajectories, gaps: Array) -> Trajectories:
+    """With a row of NaN before each of the rows `gaps`, whose place it has."""
+    data = _rows(data, np.insert(np.arange(len(data.states)), gaps, gaps))
     for values in (data.states, data.inputs, data.elapsed):
         values[gaps + np.arange(len(gaps))] = np.nan
     return data
@@ -47,27 +48,14 @@ def as_uneven(data: Trajectories) -> Trajectories:
     return _rows(data, np.union1d(rows, paused))
 
 
-def timed_as(data: Trajectories, signals: Signals, theirs: str, ours: str) -> Trajectories:
-    """`data` under the `signals` of the training data, with its times in their unit."""
-    if data.signals.uneven and not signals.uneven:
-        raise InputError(
-            f"{theirs} has uneven times, but {ours} has one sampling period. Resample it, or "
-            "learn from data whose times are uneven too."
-        )
-    if signals.uneven and not data.signals.period:
-        raise InputError(f"{ours} has uneven times, so {theirs} needs its `time` too.")
-    return replace(
-        in_unit_of(as_uneven(data) if signals.uneven else data, signals), signals=signals
-    )
-
-
-def in_unit_of(data: Trajectories, signals: Signals) -> Trajectories:
-    """With its stamps in the unit of time that `signals` have."""
-    if data.stamps is None:
-        return data
-    own = data.signals
-    factor = signals.time_factor(own) if own.period else signals.period or 1
-    return replace(data, stamps=data.stamps * factor)
+def as_even(data: Trajectories, period: float) -> Trajectories | None:
+    """With a gap at each step that is not about one `period`. None unless most steps are."""
+    after = np.flatnonzero((data.time > 0) & data.passable & np.roll(data.passable, 1))
+    steps = data.steps[after - 1]
+    ordinary = about_one_period(steps, period)
+    if 2 * ordinary.sum() <= len(steps) or not keeps_period(steps[ordinary], period):
+        return None
+    return _with_gaps(data.with_signals(period=period, uneven=False), after[~ordinary])
 
 
 def _rows(data: Trajectories, rows: Array) -> Trajectories:

@@ -99,18 +99,18 @@ class Trajectories:
         return data
 
     def trimmed(self) -> "Trajectories":
-        """Without the NaN before each trajectory's first measurement and after its last.
+        """Without the NaN before each trajectory's first measurement and after its last."""
+        return self if self.scored.all() and self.lengths.all() else self.keep(self.within_readings)
 
-        Where runs bridge missing readings, the inputs before the first one stay: they caused it.
-        """
-        if self.scored.all() and self.lengths.all():
-            return self
+    @property
+    def within_readings(self) -> Array:
+        """In bridged data, the inputs before the first reading count too: they caused it."""
         opens = self.scored
         if self.signals.bridged and self.signals.inputs:
             opens = opens | complete(self.inputs)
         begun, count = (self.count_within(marks) for marks in (opens, self.scored))
         total = np.bincount(self.owner, self.scored, len(self))
-        return self.keep((begun > 0) & (self.scored | (count < total[self.owner])))
+        return (begun > 0) & (self.scored | (count < total[self.owner]))
 
     def count_within(self, marks: Array) -> Array:
         """How many rows of its trajectory are marked, up to and with each row."""

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.period import LONGEST, SHORTEST
-from dynsrm.data.signals import PERIOD_TOLERANCE
+from dynsrm.data.period import about_one_period, keeps_period
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.data.user_times import as_times, require_rising
 from dynsrm.errors import InputError
@@ -46,13 +45,9 @@ def in_periods(model: Fitted, dt: Any) -> float:
 
 def require_period(model: Fitted, steps: Array, name: str) -> None:
     """A map takes steps of one period, with as much jitter as its training data may have had."""
-    periods = steps / (model.signals.period or 1)
-    if len(periods) and not (
-        periods.min() >= SHORTEST
-        and periods.max() <= LONGEST
-        and abs(periods.mean() - 1) <= PERIOD_TOLERANCE + 3 * periods.std() / len(periods) ** 0.5
-    ):
-        period = f"{model.signals.period or 1:g} {model.signals.time_unit}".strip()
+    own = model.signals.period or 1
+    if len(steps) and not (about_one_period(steps, own).all() and keeps_period(steps, own)):
+        period = f"{own:g} {model.signals.time_unit}".strip()
         raise InputError(
             f"This model steps by {period}, and `{name}` by {steps.min():.6g} to "
             f"{steps.max():.6g}. Only a model in continuous time, without a dead time, takes "

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
+from dynsrm.data.common_clock import on_one_clock
 from dynsrm.data.origin import MOST_VALUES, Source
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
@@ -72,7 +73,7 @@ class FileSource(Reading, Source):
             notes += own_notes
             parts.append(data.ordered_as(parts[0].signals, str(path)) if parts else data)
             signals = parts[-1].signals if signals is None else signals
-            signals.require_same(parts[-1].signals, str(path), "an earlier file")
+            signals.require_same(parts[-1].signals, str(path), "an earlier file", any_period=True)
             signals = signals.completed_by(parts[-1].signals)
             values += parts[-1].states.size + parts[-1].inputs.size
             if values > MOST_VALUES:
@@ -80,4 +81,5 @@ class FileSource(Reading, Source):
                     f"With {path} the data pass the limit of {MOST_VALUES:,} numbers. Set `every`."
                 )
         assert signals
-        return replace(parts[0].followed_by(*parts[1:]), signals=signals, remarks=sentences(notes))
+        data = on_one_clock(parts, signals, self.file)
+        return replace(data, remarks=sentences(notes) + data.remarks)

@@ -91,4 +91,10 @@ def _own_format(path: Path, file: Any, arrays: dict[str, Array]) -> Table:
         headings.append(with_unit("time", _unit(file, "time")))
         columns.append(np.tile(arrays["time"], count))
     lengths = np.full(count, length)
+    if signals.get("uneven") and "stamp" in arrays:
+        timed = ~np.isnan(stamps := arrays["stamp"].ravel())
+        defaults |= {"time": len(columns), "dt": None}
+        headings.append(with_unit("stamp", signals.get("time_unit")))
+        columns = [column[timed] for column in (*columns, stamps)]
+        lengths = timed.reshape(count, length).sum(axis=1)
     return Table(path, headings, columns, None, lengths, defaults, signals.get("time_unit", ""))

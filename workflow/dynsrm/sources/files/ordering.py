@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.period import find_period
 from dynsrm.sources.files import cells
 from dynsrm.sources.files.notes import Note
 from dynsrm.sources.files.table import Table
@@ -13,6 +14,8 @@ from dynsrm.sources.files.table import Table
 HOUR, DAY = 3600, 86400
 # Clocks are put back in the small hours, to no later than this.
 LATEST_CLOCK_CHANGE = 4 * HOUR
+# With more repeated stamps than this share, the stamps are too coarse for the rows.
+MOST_REPEATS = 0.25
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def in_time(
 ) -> tuple[Order, Array]:
     """The rows oldest first and each once, and the `times` without the hour that a clock repeats.
 
-    Any other time that fails to rise is left for `check_time` to name.
+    Any other time that fails to rise is left for `require_rising` to name.
     """
     order = grouped(table, label_columns)
     steps = order.steps(times)
@@ -73,6 +76,30 @@ def in_time(
     )
     order = order.without(frame.duplicated().to_numpy(), table, "Written twice, and counted once")
     return _without_repeated_hour(table, order, times) if dated else (order, times)
+
+
+def one_row_an_instant(
+    table: Table, order: Order, times: Array, signals: list[Array]
+) -> tuple[Order, list[Array]]:
+    """Rows that share a stamp as one row, with each signal's last reading.
+
+    That is done where they hold different signals, or where a logger writes at each event. On a
+    steady clock a repeated stamp is a fault, which is left for `require_rising` to name.
+    """
+    steps = order.steps(times)
+    earlier = np.append(steps == 0, False)
+    if not earlier.any() or (steps < 0).any():
+        return order, signals
+    instant = np.cumsum(~np.roll(earlier, 1))
+    readings = pd.DataFrame(np.column_stack(signals)[order.rows]).groupby(instant)
+    merged = order.without(earlier, table, "Merged with the next row, which has the same time")
+    if (readings.nunique() > 1).any(axis=None) and (
+        earlier.mean() > MOST_REPEATS or not find_period(times[merged.rows], merged.owner)[2]
+    ):
+        return order, signals
+    values = np.array(signals)
+    values[:, merged.rows] = readings.last().to_numpy().T
+    return merged, list(values)
 
 
 def _without_repeated_hour(table: Table, order: Order, times: Array) -> tuple[Order, Array]:

@@ -1,6 +1,5 @@
 """A guess at the role of every column of some files, with a reason for each that is left out."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +15,7 @@ from dynsrm.sources.files.table import Table
 from dynsrm.sources.files.thinning import usual_spacing
 
 SETPOINT = r"ref|referen\w*|.*set[ _-]?point.*|sp|target"
+FEW_READINGS = 20
 
 
 @dataclass
@@ -115,7 +115,7 @@ def _no_signal(
         return "has one value"
     if not np.ptp(values[known]):
         return f"is always {values[known][0]:g}"
-    if 2 * known.sum() <= len(table) and not usual_spacing(known):
+    if known.sum() <= min(len(table) / 2, FEW_READINGS) and not usual_spacing(known):
         return f"has readings on only {known.sum():,} rows, at uneven intervals"
     return ""
 
@@ -152,5 +152,7 @@ def _assign(table: Table, proposal: Proposal, signals: dict[int, Array], runs: A
         )
     for index in (*states, *inputs):
         proposal.left_out.pop(index, None)
-    used = (signals[index] for index in (*states, *inputs) if index in signals)
-    proposal.every = math.lcm(*(usual_spacing(np.isfinite(values)) or 1 for values in used))
+    # Thinning lets maps compete. It is proposed only where it costs no reading of a state.
+    read = [np.isfinite(signals[index]) for index in states if index in signals]
+    spacings = {usual_spacing(known) for known in (*read, np.all(read, axis=0))} if read else set()
+    proposal.every = (spacings.pop() if len(spacings) == 1 else None) or 1

@@ -39,7 +39,7 @@ class Reading(Settings):
     """The column of subjects, days or rigs. Trajectories that share a label, in any of the files,
     are one unit of independence."""
     time: Column | None = None
-    """The time column, which is then checked."""
+    """The column of each row's [time](files.md#time), which may be uneven."""
     rows: tuple[Index, Index] | None = None
     """`[first, end]` of each file's data rows, from 0, the end excluded, before `every`."""
     every: Count = 1

@@ -7,15 +7,16 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array, complete
 from dynsrm.data.signals import PERIOD_TOLERANCE, Signals, seconds_in, split_unit
+from dynsrm.data.timing import bridged_if_needed, on_times
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 from dynsrm.sources.files import cells, dates, misreadings
-from dynsrm.sources.files.clock import check_time, time_unit_of
+from dynsrm.sources.files.clock import require_rising, time_unit_of
 from dynsrm.sources.files.notes import Note
-from dynsrm.sources.files.ordering import Order, grouped, in_time
+from dynsrm.sources.files.ordering import Order, grouped, in_time, one_row_an_instant
 from dynsrm.sources.files.reading import Reading
 from dynsrm.sources.files.table import Table
-from dynsrm.sources.files.thinning import rows_since_anchor, thinned, usual_spacing
+from dynsrm.sources.files.thinning import rows_since_anchor, thinned
 
 ROLES = ("time", "trajectory", "group")
 
@@ -38,7 +39,9 @@ def recording(table: Table, reading: Reading) -> Recording:
     labelled = [index for key in ("group", "trajectory") for index in found.get(key, ())]
     misreadings.refuse_long_format(table, measured, labelled, list(names))
     if "time" in found:
-        order, gaps, period, time_unit = _timed(table, reading, found["time"][0], labelled, columns)
+        clock = found["time"][0]
+        order, times, columns, time_unit = _timed(table, reading, clock, labelled, columns)
+        period, gaps = None, order.rows[:0]
     else:
         order, period, time_unit = grouped(table, labelled), reading.dt, table.time_unit
         period = period or table.defaults.get("dt")
@@ -71,38 +74,46 @@ def recording(table: Table, reading: Reading) -> Recording:
         data = replace(data, groups=codes[rows[data.starts]], group_labels=labels)
     inserted = gaps + np.arange(len(gaps))
     states[inserted], inputs[inserted], rows[inserted] = np.nan, np.nan, -1
+    if "time" in found:
+        data = on_times(data, times[rows])
+        rows = rows_with_gaps(data, rows)
+        _require_dt(table, clock, reading.dt, data.signals)
     empty = table.empty_rows("Empty, and " + ("skipped" if "time" in found else "taken as lost"))
     return Recording(data, rows, table.notes + empty + order.notes)
+
+
+def rows_with_gaps(data: Trajectories, rows: Array) -> Array:
+    """The table's `rows`, with −1 wherever `data` mark a gap in time."""
+    placed = np.full(len(data.states), -1)
+    placed[~np.isnan(data.elapsed)] = rows[rows >= 0]
+    return placed
 
 
 def usable(table: Table, reading: Reading) -> tuple[Trajectories, tuple[Note, ...]]:
     """The table's trajectories, thinned and trimmed, and a count of each row that is not used."""
     read = recording(table, reading)
     data, rows, notes = read.data, read.rows, read.notes
-    if not data.measured.all():
-        spacing = usual_spacing(data.measured[rows >= 0]) or 1
-        if reading.every % spacing and data.measured.sum() > 2:
-            raise InputError(
-                f"{table.path}: the states are complete only on one row in {spacing}. Set "
-                f"`every: {spacing}`, or leave out the states that are read more slowly."
-            )
     if reading.every > 1:
         data, kept = thinned(data, reading.every, rows_since_anchor(data, rows < 0, reading.every))
         between = np.delete(rows, kept)
         notes += table.note(f"Thinned out by `every: {reading.every}`", between[between >= 0])
         rows = rows[kept]
+    data = bridged_if_needed(data)
     if data.measured.all() and data.lengths.min() > 1 and not np.isnan(data.inputs).any():
         return data, notes
     unused = (rows >= 0) & (data.age == 0) & (np.append(data.age[1:], 0) == 0)
+    if data.signals.bridged:
+        # No reading shows what the rows after the last one did.
+        unused |= (rows >= 0) & ~data.within_readings
     if table.lengths is not None and len(table.lengths) > 1:
         # In a batch, NaN after a trajectory's last reading is padding.
         filled = ~(np.isnan(data.states).all(axis=1) & np.isnan(data.inputs).all(axis=1))
         last = np.maximum.reduceat(np.where(filled, data.time, -1), data.starts)
         unused &= data.time <= last[data.owner]
-    notes += table.note("Left out for a missing state", rows[unused & ~data.measured])
-    notes += table.note("Left out, with a gap on either side", rows[unused & data.measured])
+    notes += table.note("Left out for a missing state", rows[unused & ~data.scored])
+    notes += table.note("Left out, with a gap on either side", rows[unused & data.scored])
     # The last input acts on nothing, and is often left out.
-    cut = ~unused & data.measured & ~complete(data.inputs) & np.append(data.measured[1:], False)
+    cut = ~unused & data.passable & ~complete(data.inputs) & np.append(data.passable[1:], False)
     cut[data.starts + data.lengths - 1] = False
     notes += table.note("A missing input cuts the trajectory", rows[cut])
     return data.trimmed(), notes
@@ -134,20 +145,15 @@ def _columns(table: Table, reading: Reading) -> tuple[dict[str, list[int]], dict
 
 def _timed(
     table: Table, reading: Reading, column: int, labelled: list[int], signals: list[Array]
-) -> tuple[Order, Array, float | None, str]:
-    """The rows' order, the positions of those that follow a gap, the period and its unit."""
+) -> tuple[Order, Array, list[Array], str]:
+    """The rows' order, the table's times and its `signals`, and the unit of time."""
     times, dated = dates.times(table, column, reading.decimal, reading.time_format)
     if np.isnan(times).all():
         raise table.fault(0, column, "the whole column is empty. Choose another.")
     order, times = in_time(table, labelled, times, dated, signals)
-    period, gaps = check_time(table, column, times[order.rows], order.rows, order.owner)
-    unit = "s" if dated else time_unit_of(table, column)
-    if reading.dt and period and not _agrees(reading.dt, period, unit):
-        raise InputError(
-            f'{table.path}: `dt` is {reading.dt:g}, but the column "{table.headings[column]}" '
-            f"steps by {period:g}. Remove `dt` or `time`."
-        )
-    return order, gaps, period, unit
+    order, signals = one_row_an_instant(table, order, times, signals)
+    require_rising(table, column, times[order.rows], order.rows, order.owner)
+    return order, times, signals, "s" if dated else time_unit_of(table, column)
 
 
 def _lost_samples(table: Table, order: Order) -> Array:
@@ -193,8 +199,11 @@ def _names(
     return names
 
 
-def _agrees(dt: float, period: float, unit: str) -> bool:
-    """Whether `dt` is the `period`, in its own unit or in seconds."""
-    return any(
-        abs(period * factor / dt - 1) <= PERIOD_TOLERANCE for factor in (1, seconds_in(unit) or 1)
-    )
+def _require_dt(table: Table, column: int, dt: float | None, signals: Signals) -> None:
+    """`dt` must be the period, in its own unit or in seconds."""
+    period, factors = signals.period, (1, seconds_in(signals.time_unit) or 1)
+    if dt and period and all(abs(period * f / dt - 1) > PERIOD_TOLERANCE for f in factors):
+        raise InputError(
+            f'{table.path}: `dt` is {dt:g}, but the column "{table.headings[column]}" '
+            f"steps by {period:g}. Remove `dt` or `time`."
+        )

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.period import LONGEST, SHORTEST
 from dynsrm.data.signals import seconds_in
 from dynsrm.errors import InputError
 from dynsrm.sources.files import cells, dates
-from dynsrm.sources.files.clock import COUNTDOWN, LONGEST, SHORTEST, named_as_time, time_unit_of
+from dynsrm.sources.files.clock import COUNTDOWN, named_as_time, time_unit_of
 from dynsrm.sources.files.misreadings import names_signals
 from dynsrm.sources.files.table import Table
 
@@ -56,8 +57,10 @@ def clocks(table: Table, counters: bool = True) -> list[int]:
             continue
         if (steps := time_steps(table, index)) is None:
             if declared:
-                ranks[index] = (True, True, 0.5)
+                ranks[index] = (True, True, True, 0.5)
             continue
+        # Where the format keeps the runs apart, their time does not start again within one.
+        restarts = not _inside(table).all() and (steps[_inside(table)] < 0).any()
         steps = steps[np.isfinite(steps)]
         if not (steps > 0).any() or np.mean(steps >= 0) <= 0.7:
             continue
@@ -72,7 +75,7 @@ def clocks(table: Table, counters: bool = True) -> list[int]:
         counts = not declared and not unit and np.median(steps) == 1
         if declared or (len(onward) > 2 and even.mean() >= 0.8 and (counters or not counts)):
             evenness = float(np.mean(np.abs(ratios - 1) <= 1 - SHORTEST))
-            ranks[index] = (declared or bool(unit), not counts, round(evenness, 1))
+            ranks[index] = (declared or bool(unit), not counts, not restarts, round(evenness, 1))
     return sorted(ranks, key=lambda index: ranks[index], reverse=True)
 
 

@@ -120,6 +120,8 @@ class Table:
 
     def in_units(self, units: Mapping[str, str]) -> "Table":
         """With the unit of each array in the headings of its columns."""
+        # The fields of many groups go by their last names.
+        units = {name.rpartition("/")[2]: u for name, u in units.items() if u} | dict(units)
         found = [units.get(re.sub(r"\[\d+\]$", "", name)) for name in self.headings]
         return replace(self, headings=list(map(with_unit, self.headings, found)))
 

@@ -31,7 +31,8 @@ def rows_since_anchor(data: Trajectories, gaps: Array, every: int) -> Array:
 def thinned(data: Trajectories, every: int, counted: Array) -> tuple[Trajectories, Array]:
     """The states where `counted` is a multiple of `every`, and their rows. Inputs are averaged."""
     kept = np.flatnonzero(counted % every == 0)
-    inputs = np.add.reduceat(data.inputs, kept) / np.diff(kept, append=len(counted))[:, None]
+    weights = data.steps[:, None] if data.signals.uneven else np.ones((len(counted), 1))
+    inputs = np.add.reduceat(data.inputs * weights, kept) / np.add.reduceat(weights, kept)
     for index, column in enumerate(data.inputs.T):
         known = ~np.isnan(column)
         # An input that is itself read slowly has its readings averaged. Else a hole is a cut.

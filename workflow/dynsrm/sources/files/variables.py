@@ -1,7 +1,6 @@
 """Named arrays as a table: which one holds the trajectories, and where its time runs."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,8 @@ from dynsrm.compute.arrays import Array
 from dynsrm.data.user_arrays import with_rows
 from dynsrm.errors import InputError
 from dynsrm.settings import choices
+from dynsrm.sources.files.records import records_table
 from dynsrm.sources.files.table import Table
-
-# So many structs with the same fields may still be the signals of one recording.
-MOST_SIBLINGS = 8
 
 
 class SeveralArrays(InputError):
@@ -72,6 +69,8 @@ def array_table(
 
     A vector's column has its name, and a matrix's are `name[0]`, `name[1]` and so on.
     """
+    if table := records_table(path, arrays, wanted, variable):
+        return table
     arrays = {
         name: _batch(path, name, value, time_axis, variable) for name, value in arrays.items()
     }
@@ -86,10 +85,9 @@ def array_table(
 
     headings, columns, own = [], [], 0
     others = [name for name in arrays if name not in signals]
-    repeats = set() if wanted or variable else _other_records(main, signals)
     first = [main] if variable or signals[main][0].ndim > 1 else []
     for name in dict.fromkeys([*first, *signals]):
-        matrix = None if name in repeats else _stacked(signals[name], lengths, axis)
+        matrix = _stacked(signals[name], lengths, axis)
         if matrix is None and name == main:
             raise InputError(
                 f'{path}: the cells of "{main}" differ in their channels. Check `time_axis`.'
@@ -106,14 +104,6 @@ def array_table(
     return Table(
         path, headings, columns, lengths=np.array(lengths), defaults=defaults, others=others
     )
-
-
-def _other_records(main: str, names: Collection[str]) -> set[str]:
-    """Where many structs have the field `main` has, each is a recording: the others' fields."""
-    split = {name: re.split(r"(?<=[./])(?=[^./]*$)", name, maxsplit=1) for name in names}
-    parents = {parts[0] for parts in split.values() if parts[1:] == split[main][1:] != []}
-    others = parents - {split[main][0]} if len(parents) > MOST_SIBLINGS else set()
-    return {name for name, parts in split.items() if parts[0] in others}
 
 
 def _main_variable(path: Path, signals: Mapping[str, list[Array]], wanted: Sequence[str]) -> str:

@@ -20,9 +20,10 @@ from measure import ROOT, SNAKEMAKE, command, timed
 from scipy.io import loadmat, savemat
 
 import dynsrm
+from dynsrm.assessment.certificate import calibration_of
 from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.certification.loss_claims import loss_claims
-from dynsrm.certification.tube import tube_claim
+from dynsrm.certification.tube import rollout_tube
 from dynsrm.config.fit_settings import Training
 from dynsrm.data.origin import Origin
 from dynsrm.data.user_arrays import from_arrays
@@ -200,7 +201,7 @@ def claims() -> None:
     for size in SIZES:
         settings = {"classes": [{"family": "glm", "link": "identity"}], "state_bound": 10}
         many, one = (dynsrm.identify(*system(size, 3, rows), **settings) for rows in (6, None))
-        origin, validation = Origin(), many.learned.validation
+        origin, calibration = Origin(), calibration_of(many.learned, many.train)
         vouched = Evidence(one.train, origin, 0.95, True, one.study.classes, [one.model])
         terms = ClaimSettings(
             confidence=0.95, loss="euclidean", horizon=5, seed=0, why_unbounded=None
@@ -209,11 +210,11 @@ def claims() -> None:
             calls = {
                 "uniform": lambda: uniform_claim(many.learned, many.train, many.study, origin),
                 "mean_risk, capped_risk, trajectory_error": lambda: loss_claims(
-                    many.model, validation, many.test, terms
+                    many.model, calibration.validation, many.test, terms
                 ),
-                "rollout_tube": lambda: tube_claim(many.model, validation, many.test, terms),
+                "rollout_tube": lambda: rollout_tube(many.model, calibration, many.test, terms),
                 "sequential_risk": lambda: loss_claims(
-                    one.model, one.learned.validation, one.test, terms
+                    one.model, one.learned.validated.outcome.validation, one.test, terms
                 ),
                 "tests of assume_glm": lambda: one.model.model_class.system_claims(
                     one.model, vouched

@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import binom
 
 import dynsrm
+from dynsrm.assessment.certificate import calibration_of
 from dynsrm.certification.certify import certify
 from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.data.region import Region
@@ -35,13 +36,13 @@ def test_the_claims_miss_no_more_often_than_they_say_and_the_order_statistics_no
     model, fresh = learned.model, noisy_map(rng, 100_000)
     losses = np.abs(model.predict(fresh) - fresh)[:, 1:].mean(axis=(1, 2))
     errors = np.abs(model.simulate(fresh[:, :1], steps=4) - fresh)[:, 1:, 0].T.copy()
-    misses = Counter()
+    misses, calibration = Counter(), calibration_of(learned.learned, learned.train)
     for seed in range(draws):
         settings = ClaimSettings(
             confidence=0.8, loss="l1", horizon=4, seed=seed, why_unbounded=None
         )
         test = replace(from_arrays(noisy_map(rng, 32)), independent=True)
-        certified = certify(model, learned.learned.validation, test, settings)[0]
+        certified = certify(model, calibration, test, settings)[0]
         found = {claim.kind: claim for claim in certified.claims}
         capped = found["capped_risk"]
         misses["mean_risk"] += losses.mean() > found["mean_risk"].value
@@ -129,9 +130,7 @@ def test_one_recording_gets_the_sequential_claim_and_it_covers_a_regime_switch()
     for time in range(1, 2000):
         states[time] = 0.8 * states[time - 1] + deviations[time] * rng.normal()
     result = dynsrm.identify(states, classes=CLASSES[:1])
-    assert set(claims(result)) == {"sequential_risk"}
-    with pytest.raises(dynsrm.InputError, match="no tube"):
-        result.model.tube()
+    assert set(claims(result)) == {"sequential_risk", "sequential_tube"}
 
     claim = claims(result)["sequential_risk"]
     bias = result.model.predict(states)[1401:] - 0.8 * states[1400:-1]
@@ -143,4 +142,6 @@ def test_one_recording_gets_the_sequential_claim_and_it_covers_a_regime_switch()
 def test_without_test_data_nothing_is_claimed(swings):
     result = dynsrm.identify(swings, classes=CLASSES, test_share=0)
     assert not result.certificates
+    with pytest.raises(dynsrm.InputError, match="no tube"):
+        result.model.tube()
     assert "test_share" in result.withheld["capped_risk"]

@@ -4,19 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dynsrm.api import identify
+    from dynsrm.api import certify, identify
     from dynsrm.errors import InputError
     from dynsrm.model.model import Model, load
     from dynsrm.report.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "Result", "identify", "load"]
+__all__ = ["InputError", "Model", "Result", "certify", "identify", "load"]
 
 # Imported on first use: every job imports this package, and start-up outweighs most solvers.
 _HOMES = {
     "InputError": "errors",
     "Model": "model.model",
     "Result": "report.result",
+    "certify": "api",
     "identify": "api",
     "load": "model.model",
 }

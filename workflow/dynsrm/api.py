@@ -2,10 +2,14 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from dynsrm.assessment.certificate import certify_learned
 from dynsrm.assessment.scoring import score_classes
+from dynsrm.certification.conditions import ClaimSettings
+from dynsrm.certification.function_model import function_model
+from dynsrm.certification.unseen_data import certify_unseen
 from dynsrm.config.descriptions import keyword_help
 from dynsrm.config.experiment import Experiment
 from dynsrm.config.study import Study
@@ -17,6 +21,8 @@ from dynsrm.data.user_arrays import from_arrays
 from dynsrm.errors import InputError
 from dynsrm.learn.hierarchy import hierarchy
 from dynsrm.learn.learning import learn
+from dynsrm.model.model import Model
+from dynsrm.report.certificate_result import CertificateResult
 from dynsrm.report.result import Result
 from dynsrm.settings import Positive, parse
 from dynsrm.sources.loading import Loading
@@ -31,6 +37,12 @@ class _Call(Study):
     """What becomes of [glitches](files.md#glitches) in the training data."""
     dt: Positive | None = None
     """The time between rows."""
+
+
+_ABOUT_TRAINING = {
+    *("classes", "select", "penalty", "sign_draws", "effort", "device"),
+    *("assume_glm", "feedthrough"),
+}
 
 
 def identify(
@@ -61,6 +73,61 @@ def identify(
     It returns a `Result`, and raises `InputError` on bad input. Its settings, with their defaults:
     """
     call = parse(_Call, settings)
+    train, test, origin = _prepared(states, inputs, time, groups, test_data, call)
+    return _identify_prepared(train, test, call, origin)
+
+
+identify.__doc__ = f"{inspect.getdoc(identify)}\n\n{keyword_help(_Call)}"
+
+
+def certify(
+    model: Any,
+    states: Any,
+    inputs: Any = None,
+    *,
+    time: Any = None,
+    groups: Any = None,
+    test_data: Any = None,
+    **settings: Any,
+) -> CertificateResult:
+    """Certify a model that was made elsewhere, on data that it has never seen.
+
+    `model` is a dynsrm model; or a function f(x, u), or f(x), from a (batch, n) array of states and
+    a (batch, m) one of inputs to the next states; or a torch module of that kind. The data and the
+    settings are those of `identify`, less the settings about training. Here `test_share` is 0.75:
+    the rest shapes the caps and the tube. With `test_data`, all of `states` does.
+    """
+    for key in settings.keys() & _ABOUT_TRAINING:
+        raise InputError(f"`{key}` is about training, and `certify` trains nothing. Remove it.")
+    own = (
+        {"state_bound": model.state_bound, "warmup": model.warmup}
+        if isinstance(model, Model)
+        else {}
+    )
+    call = parse(_Call, {"test_share": 0.75} | own | settings)
+    shaping, test, origin = _prepared(states, inputs, time, groups, test_data, call)
+    if not len(test):
+        raise InputError("A `test_share` of 0 leaves no data to certify the model on. Raise it.")
+    if isinstance(model, Model):
+        shaping, test = (model.accepted(part, "`states`") for part in (shaping, test))
+    else:
+        model = function_model(model, shaping, warmup=1)
+    warmup = max(call.warmup or 1, model.history)
+    model = replace(model, state_bound=call.state_bound, warmup=warmup)
+    terms = ClaimSettings(
+        confidence=call.confidence,
+        loss=call.loss,
+        horizon=Sizes.of(shaping).horizon(call.horizon, warmup),
+        seed=call.seed,
+        why_unbounded=call.why_unbounded(origin),
+        horizon_is_given=call.horizon is not None,
+    )
+    return CertificateResult(*certify_unseen(model, shaping, test, terms, origin), test)
+
+
+def _prepared(
+    states: Any, inputs: Any, time: Any, groups: Any, test_data: Any, call: _Call
+) -> tuple[Trajectories, Trajectories, Origin]:
     origin = Origin(declared=call.independent, glitches=call.glitches)
     preparation = call.preparation(own_test_data=test_data is not None)
     data = from_arrays(states, inputs, call.dt, groups, time)
@@ -72,10 +139,7 @@ def identify(
                 "`test_data` takes the keys `states`, `inputs`, `time` and `groups`, and no others."
             )
         test = prepare_test_data(from_arrays(**given), train, preparation, origin)
-    return _identify_prepared(train, test, call, origin)
-
-
-identify.__doc__ = f"{inspect.getdoc(identify)}\n\n{keyword_help(_Call)}"
+    return train, test, origin
 
 
 def identify_source(source: Source, test_source: Source | None = None, **settings: Any) -> Result:

@@ -20,6 +20,8 @@ READING = {
     "group": "the column of subjects, days or rigs",
     "every": "keep every k-th row",
 }
+# The exit code of data that refute a model's claims.
+REFUTED = 3
 
 
 def _workflow_folder() -> Path:
@@ -86,6 +88,25 @@ def _simulate(arguments: argparse.Namespace) -> None:
         sys.exit(1)
 
 
+def _check(arguments: argparse.Namespace) -> None:
+    from dynsrm.commands.check import read_new_data
+    from dynsrm.model.model import load
+    from dynsrm.model.verdict import check
+    from dynsrm.storage.atomic import write_text
+
+    if arguments.output and arguments.output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"-o names a page, and {arguments.output} is none. End its name in .html.")
+    model = load(arguments.model)
+    data = read_new_data(model, arguments.files, _given(arguments))
+    verdict = check(model, data)
+    print(verdict)
+    if arguments.output:
+        from dynsrm.report.model_pages import check_page
+
+        write_text(arguments.output, check_page(model, data, verdict, arguments.model.name))
+    sys.exit(0 if verdict.holds else REFUTED)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dynsrm", description="Identify a nonlinear system, with a certificate of the error."
@@ -114,10 +135,19 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("model", type=Path, help="a model.nc")
     simulate.add_argument("file", type=Path, help="the inputs, and the first rows of the states")
     simulate.add_argument("-o", "--output", type=Path, help="a CSV file (default: standard output)")
-    for key in ("states", "inputs"):
-        simulate.add_argument(f"--{key}", nargs="+", help=f"the {key}' columns, if named otherwise")
-    simulate.add_argument("--missing", nargs="*", help="numbers that mark a lost sample, if any")
-    simulate.add_argument("--readings", nargs="+", help="numbers such as 9999 that are readings")
+
+    check = add("check", _check, "say whether new data refute a saved model's claims", READING)
+    check.add_argument("model", type=Path, help="a model.nc")
+    check.add_argument("files", nargs="+", help="the new states and inputs")
+    check.add_argument("-o", "--output", type=Path, help="also write this HTML page")
+
+    for command in (simulate, check):
+        for key in ("states", "inputs"):
+            command.add_argument(
+                f"--{key}", nargs="+", help=f"the {key}' columns, if named otherwise"
+            )
+        command.add_argument("--missing", nargs="*", help="numbers that mark a lost sample, if any")
+        command.add_argument("--readings", nargs="+", help="numbers such as 9999 that are readings")
     return parser
 
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from dynsrm.certification.calibration import Calibration
 from dynsrm.certification.certify import certify
 from dynsrm.certification.conditions import ClaimSettings
-from dynsrm.certification.trial_order import why_ordered
+from dynsrm.certification.trial_order import judged_by_order
 from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.kinds import AnyClaim
 from dynsrm.config.study import Study
@@ -17,6 +18,7 @@ from dynsrm.families.base import Evidence
 from dynsrm.learn.learning import Learned
 from dynsrm.learn.uniform_claim import uniform_claim
 from dynsrm.model.model import Model, load
+from dynsrm.model.validation import validation_rows
 from dynsrm.settings import Record
 from dynsrm.storage.atomic import write_text
 
@@ -50,6 +52,14 @@ class Certified:
         return cls(load(path.with_name("model.nc")), certificate)
 
 
+def calibration_of(learned: Learned, train: Trajectories) -> Calibration | None:
+    fit = learned.validated
+    if fit.model is None or fit.outcome.validation is None:
+        return None
+    held = validation_rows(train, fit.outcome.task.training.seed)
+    return Calibration(fit.model, train, held, fit.outcome.validation)
+
+
 def certify_learned(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Certified:
@@ -61,10 +71,11 @@ def certify_learned(
         horizon=learned.horizon,
         seed=study.seed,
         why_unbounded=study.why_unbounded(origin),
+        horizon_is_given=study.horizon is not None,
         closed_loop=bool(excitation.fed_back),
     )
-    judged_train, judged_test = _judged_by_order(learned.model, train, test, study, origin)
-    model, withheld = certify(learned.model, learned.validation, judged_test, settings)
+    judged_train, judged_test = judged_by_order(learned.model, train, test, study.loss, origin)
+    model, withheld = certify(learned.model, calibration_of(learned, train), judged_test, settings)
     # Whoever brings several trajectories expects claims about new ones, so say why there are none.
     if len(test) > 1 and not judged_test.independent and (origin.test or origin).unvouched:
         withheld = [item.model_copy(update={"finding": True}) for item in withheld]
@@ -87,16 +98,3 @@ def certify_learned(
         warnings=excitation.warnings(),
     )
     return Certified(replace(model, claims=certificate.claims), certificate)
-
-
-def _judged_by_order(
-    model: Model, train: Trajectories, test: Trajectories, study: Study, origin: Origin
-) -> list[Trajectories]:
-    """Both, no longer independent if nobody vouched for that and their losses speak against it."""
-    parts = [train, test]
-    origins = (origin, origin.test or origin)
-    doubted = [i for i, part in enumerate(parts) if part.independent and origins[i].unvouched]
-    if reason := why_ordered(model, [parts[i] for i in doubted], study.loss):
-        for index in doubted:
-            parts[index] = replace(parts[index], independent=False, dependence=reason)
-    return parts

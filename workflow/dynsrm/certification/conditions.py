@@ -18,6 +18,8 @@ class ClaimSettings(Record):
     why_unbounded: str | None
     # Whether the states predicted the inputs in training. The test data are checked anyway.
     closed_loop: bool = False
+    # Whether the user chose it. If not, dependent data get the horizon that they can support.
+    horizon_is_given: bool = True
 
 
 def why_untested(model: Model, test: Trajectories) -> str | None:

@@ -131,15 +131,16 @@ def _capped_risk(
 
 
 def _trajectory_error(losses: _Losses, population: Population) -> Claim | Withheld:
-    value, coverage, advice = upper_quantile(losses.values, losses.failure, population.unit_name)
-    if math.isinf(value):
-        return Withheld(kind="trajectory_error", reason=advice)
+    found = upper_quantile(losses.values, losses.failure, population.unit_name)
+    if math.isinf(found.value):
+        return Withheld(kind="trajectory_error", reason=found.remark)
     text = (
-        f"at least {percent(coverage)} of new trajectories have a mean one-step {losses.loss.name} "
-        f"loss of at most {at_most(value)}. {losses.assumption(population)}{advice}"
+        f"at least {percent(found.coverage)} of new trajectories have a mean one-step "
+        f"{losses.loss.name} loss of at most {at_most(found.value)}. "
+        f"{losses.assumption(population)}{found.remark}{found.on_average}"
     )
-    keys = dict(population, coverage=coverage)
-    return losses.claim(TrajectoryError, value, losses.largest, text, **keys)
+    keys = dict(population, **found.shares)
+    return losses.claim(TrajectoryError, found.value, losses.largest, text, **keys)
 
 
 def _sequential_risk(losses: _Losses, cap: float, trajectories: int) -> Claim | Withheld:

@@ -1,6 +1,8 @@
 """An upper bound on most future scores, at the coverage that the test data support."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +13,30 @@ from dynsrm.compute.arrays import Array
 COVERAGE = 0.95
 
 
-def upper_quantile(scores: Array, failure: float, units: str) -> tuple[float, float, str]:
-    """The bound, its coverage, and a remark for the user. No bound is an infinite one.
+@dataclass(frozen=True)
+class Quantile:
+    """No bound is an infinite `value`, and `remark` then says why."""
 
-    `units` names what was scored, in the plural.
-    """
+    value: float
+    coverage: float
+    next_trial: float
+    remark: str
+
+    @property
+    def shares(self) -> dict[str, Any]:
+        return {"coverage": self.coverage, "next_trial": self.next_trial}
+
+    @property
+    def on_average(self) -> str:
+        return (
+            " A different promise, with no confidence attached: averaged over all the test data "
+            "that could have been drawn, the next trajectory is covered with a chance of at least "
+            f"{percent(math.floor(1000 * self.next_trial) / 1000)}."
+        )
+
+
+def upper_quantile(scores: Array, failure: float, units: str) -> Quantile:
+    """Wilks's bound. `units` names what was scored, in the plural."""
     count = len(scores)
     missing = fewest_for(COVERAGE, failure) - count
     coverage, remark = COVERAGE, ""
@@ -24,8 +45,8 @@ def upper_quantile(scores: Array, failure: float, units: str) -> tuple[float, fl
         remark = f" {missing:,} more test {units} would give {percent(COVERAGE)} coverage."
     rank = tolerance_rank(count, coverage, failure) if coverage else None
     if rank is None:
-        return math.inf, coverage, f"There are too few test {units}.{remark}"
+        return Quantile(math.inf, coverage, 0, f"There are too few test {units}.{remark}")
     value = float(np.partition(scores, rank - 1)[rank - 1])
     if math.isinf(value):
         remark = f"The model diverged on {np.isinf(scores).sum():,} of {count:,} test {units}."
-    return value, coverage, remark
+    return Quantile(value, coverage, rank / (count + 1), remark)

@@ -5,10 +5,12 @@ Withholding a claim never makes a false one more likely, so this may look at any
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.predictions import step_losses
@@ -19,6 +21,19 @@ from dynsrm.model.model import Model
 # together, which has the most power, and 10⁻⁴ for each alone.
 QUANTILE, PART_QUANTILE = 3.09, 3.72
 FEWEST_UNITS = 4
+
+
+def judged_by_order(
+    model: Model, train: Trajectories, test: Trajectories, loss: Loss, origin: Origin
+) -> list[Trajectories]:
+    """Both, no longer independent if nobody vouched for that and their losses speak against it."""
+    parts = [train, test]
+    origins = (origin, origin.test or origin)
+    doubted = [i for i, part in enumerate(parts) if part.independent and origins[i].unvouched]
+    if reason := why_ordered(model, [parts[i] for i in doubted], loss):
+        for index in doubted:
+            parts[index] = replace(parts[index], independent=False, dependence=reason)
+    return parts
 
 
 def why_ordered(model: Model, parts: Sequence[Trajectories], loss: Loss) -> str | None:

@@ -1,116 +1,92 @@
-"""A band about a free run: shaped by the training data, and scaled by the test data."""
+"""A band about the free runs of new trials: shaped by other data, and scaled by the test data."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from dynsrm.certification.calibration import Calibration, rising_widths
 from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_untested
-from dynsrm.certification.quantile import upper_quantile
+from dynsrm.certification.difficulty import learn_difficulty, tube_scores
+from dynsrm.certification.quantile import Quantile, upper_quantile
+from dynsrm.certification.tube_terms import tube_terms
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import RolloutTube
 from dynsrm.claims.population import Population, one_per_unit
 from dynsrm.compute.arrays import Array
-from dynsrm.data.closed_loop import Excitation
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.model.free_runs import run_from_starts
 from dynsrm.model.model import Model
-from dynsrm.model.validation import Validation
+from dynsrm.model.widths import extended
 
 KIND = "rollout_tube"
 # Room for the signals with smaller errors, whose noisy widths would inflate the whole tube.
 ROOM = 2
-MOST_NAMED = 5
-CLOSED_LOOP = (
-    " The states predict the inputs, as under feedback, so the tube holds for replayed inputs only:"
-    " those logged in the same trial, which give its states away. It does not hold when a "
-    "controller acts on the model's own states, not even the same controller."
-)
+ROUNDED_UP = 1 + 1e-12
 
 
-def tube_claim(
-    model: Model,
-    validation: Validation | None,
-    test: Trajectories,
-    settings: ClaimSettings,
-) -> tuple[Claim | Withheld, Array | None]:
-    """The claim, and its (steps, states) half-widths."""
+def rollout_tube(
+    model: Model, calibration: Calibration | None, test: Trajectories, settings: ClaimSettings
+) -> tuple[Claim | Withheld, Model]:
+    """The claim, and the model with the tubes that it speaks of."""
     if reason := why_untested(model, test) or why_dependent(test):
-        return Withheld(kind=KIND, reason=reason), None
+        return Withheld(kind=KIND, reason=reason), model
     runs = run_from_starts(model, test, settings.horizon)
     if not len(runs.errors):
         reason = f"No test trajectory is longer than the warm-up of {model.warmup} rows."
-        return Withheld(kind=KIND, reason=reason), None
+        return Withheld(kind=KIND, reason=reason), model
     # Steps that no test trajectory reached are left out: that only narrows what is claimed.
     steps = int(runs.lead.max()) + 1
-    shape = _shape(validation, model.region.sizes[: model.dynamics.outputs], steps)
+    shape = _shape(calibration, model.region.sizes[: model.dynamics.outputs], settings.horizon)
     tested, owners = np.unique(test.owner[runs.origins], return_inverse=True)
-    scores = np.zeros(len(tested))
-    with np.errstate(over="ignore"):
-        # A run must stay within each signal's width, and its whole error within the widest.
-        by_signal = (np.abs(runs.errors) / shape[runs.lead]).max(axis=1)
-        overall = np.linalg.norm(runs.errors, axis=1) / shape.max(axis=1)[runs.lead]
-        np.maximum.at(scores, owners[runs.run], np.maximum(by_signal, overall))
-        chosen = scores[one_per_unit(test, tested, settings.seed)]
-        population = Population.of(test, len(chosen))
-        factor, coverage, remark = upper_quantile(
-            chosen, 1 - settings.confidence, population.unit_name
-        )
-        half_widths = factor * (1 + 1e-12) * shape
-    value = float(half_widths.max())
-    if math.isinf(value):
-        return Withheld(kind=KIND, reason=remark.strip() or "The free runs diverged."), None
+    chosen, scores = one_per_unit(test, tested, settings.seed), tube_scores(runs, shape)
+    population = Population.of(test, len(chosen))
 
+    def bound(scores: Array) -> Quantile:
+        worst = np.zeros(len(tested))
+        np.maximum.at(worst, owners, runs.worst(scores))
+        return upper_quantile(worst[chosen], 1 - settings.confidence, population.unit_name)
+
+    found = bound(scores)
+    with np.errstate(over="ignore"):
+        half_widths = found.value * ROUNDED_UP * shape[:steps]
+    if math.isinf(half_widths.max()):
+        return Withheld(kind=KIND, reason=found.remark.strip() or "The free runs diverged."), model
+
+    scaled_width, scaled_remark = 1.0, ""
+    if difficulty := (learn_difficulty(calibration, shape) if calibration else None):
+        factors = runs.of_predictions(difficulty.factors)
+        scaled = bound(scores / factors).value * ROUNDED_UP * shape[:steps]
+        difficulty = replace(difficulty, widths=scaled, offsets=difficulty.offsets[:steps])
+        plain = half_widths[runs.lead].sum()
+        scaled_width = float((factors @ scaled[runs.lead]).sum() / plain) if plain else 1.0
+        scaled_remark = (
+            " With the same confidence, on its own, as many stay within `model.tube(start, "
+            f"inputs)`, which follows each run's difficulty and was {scaled_width:.2g} times as "
+            "wide on average."
+        )
+
+    keys, limits = tube_terms(model, half_widths, test, settings)
     complete = len(np.unique(owners[runs.run[runs.lead == steps - 1]]))
     start = f"{model.warmup} measured rows" if model.warmup > 1 else "state"
-    replayed_only = settings.closed_loop or bool(Excitation.of(test, model.feedthrough).fed_back)
-    too_wide, width_remark = _against_ranges(model, half_widths)
     statement = (
         f"With probability at least {percent(settings.confidence)}, for at least "
-        f"{percent(coverage)} of new trajectories "
-        f"that outlast the warm-up, a free run from their first {start} stays "
-        f"within `model.tube()` of the measurements for {steps} step{'s' * (steps > 1)}, and its "
-        f"Euclidean error within {at_most(value)}.{CLOSED_LOOP * replayed_only} "
-        f"{population.assumption('test')} So it does not hold under a new controller. "
-        "A trajectory that ends "
-        "before the horizon is not dropped: it counts with the steps that it has. A gap or a "
-        f"missing {'input' if test.signals.bridged else 'value'} ends a run in the same way, "
-        "and nothing is promised across it. Of the "
-        f"{len(test):,} test trajectories, {len(scores):,} outlasted the warm-up and {complete:,} "
-        f"reached the horizon.{remark}{width_remark}"
+        f"{percent(found.coverage)} of new trajectories that outlast the warm-up, a free run from "
+        f"their first {start} stays within `model.tube()` of the measurements for {steps} "
+        f"step{'s' * (steps > 1)}, and its Euclidean error within {at_most(keys['value'])}."
+        f"{limits} {population.assumption('test')} So it does not hold under a new controller. A "
+        "trajectory that ends before the horizon is not dropped: it counts with the steps that it "
+        f"has. A gap or a missing {'input' if test.signals.bridged else 'value'} ends a run in the "
+        "same way, and nothing is promised across "
+        f"it. Of the {len(test):,} test trajectories, {len(tested):,} outlasted the warm-up and "
+        f"{complete:,} reached the horizon.{found.remark}{found.on_average}{scaled_remark}"
     )
-    vacuous = too_wide or (not settings.why_unbounded and value >= 2 * (model.state_bound or 0))
-    claim = RolloutTube(
-        value=value,
-        confidence=settings.confidence,
-        vacuous=vacuous,
-        statement=statement,
-        coverage=coverage,
-        horizon=steps,
-        warmup=model.warmup,
-        replayed_only=replayed_only,
-        **dict(population),
-    )
-    return claim, half_widths
+    keys |= dict(population, trial_rows=int(test.lengths.max())) | found.shares
+    claim = RolloutTube(statement=statement, scaled_width=scaled_width, **keys)
+    return claim, replace(model, half_widths=half_widths, difficulty=difficulty)
 
 
-def _against_ranges(model: Model, half_widths: Array) -> tuple[bool, str]:
-    """Whether the tube's widest point passes its state's range, and a remark on all that do."""
-    widths = half_widths.max(axis=0)
-    ranges = model.region.ranges[: len(widths)]
-    # A constant state has no range to pass, so it is held to the widest.
-    wide = (widths >= np.where(ranges > 0, ranges, ranges.max())) & ranges.any()
-    if not wide.any():
-        return False, ""
-    names = [model.signals.states[index] for index in np.flatnonzero(wide)]
-    listed = ", ".join(names[:MOST_NAMED]) + " and more" * (len(names) > MOST_NAMED)
-    remark = f" The tube is vacuous for {listed}: it grows wider than the range in training."
-    return bool(wide[widths.argmax()]), remark
-
-
-def _shape(validation: Validation | None, sizes: Array, steps: int) -> Array:
-    """Positive widths that never shrink along the run. Any such shape gives a valid tube."""
-    known = np.array(validation.widths[:steps]) if validation else sizes[None]
-    known = np.maximum.accumulate(np.clip(np.nan_to_num(known, nan=np.inf), 1e-12 * sizes, sizes))
-    known = np.minimum(ROOM * known, known.max(axis=1, keepdims=True))
-    growth = np.arange(len(known) + 1, steps + 1)[:, None] / len(known)
-    return np.concatenate([known, known[-1] * growth])
+def _shape(calibration: Calibration | None, sizes: Array, steps: int) -> Array:
+    errors = np.array(calibration.validation.widths[:steps]) if calibration else sizes[None]
+    known = rising_widths(errors, sizes)
+    return extended(np.minimum(ROOM * known, known.max(axis=1, keepdims=True)), steps)

@@ -5,16 +5,46 @@ from typing import Annotated, ClassVar, Literal, get_args
 from pydantic import Field
 
 from dynsrm.claims.claim import Claim, at_most, percent
+from dynsrm.claims.criterion import Criterion
 from dynsrm.claims.population import Population
 from dynsrm.losses import AnyLoss
 
 REPLAYED = "for replayed inputs only, not in closed loop"
+# An uncapped bound is watched through losses capped at this multiple of it.
+MONITORING_CAP = 4
+# A healthy plant's errors swell and fade, so single steps refute a bound only at this multiple.
+STEP_MARGIN = 2
 
 
-class LossClaim(Claim):
+class Refutable(Claim):
+    """A claim that new data can test."""
+
+    @property
+    def criterion(self) -> Criterion:
+        raise NotImplementedError
+
+
+class Covering(Population):
+    """Two promises about the same bound.
+
+    With the claim's confidence, these test data gave one that holds for the share `coverage`.
+    Averaged over all test sets that could have been drawn, it holds for the `next_trial` with that
+    chance.
+    """
+
+    coverage: float
+    next_trial: float
+
+
+class LossClaim(Refutable):
     """A bound on the one-step `loss`."""
 
     loss: AnyLoss
+
+    @property
+    def criterion(self) -> Criterion:
+        """That of a bound on a trial's expected loss, which bounds any capped one too."""
+        return Criterion("trial", MONITORING_CAP * self.value or 1e-300, self.value, capped=True)
 
     @property
     def omission(self) -> str:
@@ -46,12 +76,21 @@ class CappedClaim(LossClaim):
         return f"The bound counts a loss above the cap as only {self.cap:.3g}."
 
 
-class TrajectoryError(Population, LossClaim):
+class TrajectoryError(Covering, LossClaim):
     """The share `coverage` of new trajectories have a mean one-step loss of at most `value`."""
 
     kind: Literal["trajectory_error"] = "trajectory_error"
-    coverage: float
     title: ClassVar = "One-step error of a trajectory"
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("trial", self.value, 1 - self.coverage)
+
+    @property
+    def criterion_of_steps(self) -> Criterion:
+        """For a running plant, which has no trials: its steps must do no worse than a hard one."""
+        cap = MONITORING_CAP * STEP_MARGIN * self.value or 1e-300
+        return Criterion("step", cap, self.value, capped=True, margin=STEP_MARGIN)
 
     @property
     def scope(self) -> str:
@@ -62,18 +101,25 @@ class TrajectoryError(Population, LossClaim):
         return f"The bound leaves out the worst {100 * (1 - self.coverage):.3g}% of trajectories."
 
 
-class RolloutTube(Population, Claim):
-    """That share of free runs from `warmup` rows stay in the model's tube for `horizon` steps.
+class TubeClaim(Refutable):
+    """Free runs from `warmup` rows, and the model's tube of `horizon` steps about them.
 
     It is `replayed_only` where the states predict the inputs, which then give the states away.
     """
 
-    kind: Literal["rollout_tube"] = "rollout_tube"
-    coverage: float
     horizon: int
     warmup: int
     replayed_only: bool
-    title: ClassVar = "Tube about a free run"
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether its widths, seen without its terms, would read as more than they are."""
+        return True
+
+    @property
+    def runs(self) -> str:
+        """Which runs stay inside, as a phrase."""
+        raise NotImplementedError
 
     @property
     def _steps(self) -> str:
@@ -81,15 +127,61 @@ class RolloutTube(Population, Claim):
 
     @property
     def scope(self) -> str:
-        text = f"over {self._steps}, for {percent(self.coverage)} of {self.members('tested')}"
-        return f"{REPLAYED}, {text}" if self.replayed_only else text
+        return f"{REPLAYED}, " * self.replayed_only + f"over {self._steps}, {self.runs}"
 
     def why_below(self, mean_loss: float | None, run_rmse: float | None) -> str:
         if run_rmse is None or run_rmse <= self.value:
             return ""
+        worst = 100 * self.criterion.certified
         return (
             f"The measured RMSE of whole free runs, {run_rmse:.3g}, is higher. The tube ends after "
-            f"{self._steps}, and leaves out the worst {100 * (1 - self.coverage):.3g}% of runs."
+            f"{self._steps}, and leaves out the worst {worst:.3g}% of runs."
+        )
+
+
+class RolloutTube(Covering, TubeClaim):
+    """The share `coverage` of new trajectories stay inside.
+
+    So do as many in a tube scaled to each run, whose mean width was `scaled_width` of the other's.
+    The longest test trajectory had `trial_rows`.
+    """
+
+    kind: Literal["rollout_tube"] = "rollout_tube"
+    scaled_width: float
+    trial_rows: int
+    title: ClassVar = "Tube about a free run"
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("run", 1, 1 - self.coverage)
+
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self.replayed_only or self.waveforms or self.vacuous or self.uneven)
+
+    @property
+    def runs(self) -> str:
+        return f"for {percent(self.coverage)} of {self.members('tested')}"
+
+
+class SequentialTube(TubeClaim):
+    """`exit_rate` bounds the chance of leaving, averaged over the test stretch's `windows`."""
+
+    kind: Literal["sequential_tube"] = "sequential_tube"
+    exit_rate: float
+    windows: int
+    exits: int
+    title: ClassVar = "Tube about a free run, over the test data"
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("window", 1, self.exit_rate)
+
+    @property
+    def runs(self) -> str:
+        return (
+            f"left with a chance of at most {at_most(100 * self.exit_rate)}%, averaged over the "
+            f"{self.windows:,} held-out windows only"
         )
 
 
@@ -99,6 +191,10 @@ class CappedRisk(Population, CappedClaim):
     kind: Literal["capped_risk"] = "capped_risk"
     exceedance: float
     title: ClassVar = "Mean one-step error, capped"
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("trial", self.cap, self.value, capped=True)
 
     @property
     def scope(self) -> str:
@@ -123,6 +219,10 @@ class SequentialRisk(CappedClaim):
     kind: Literal["sequential_risk"] = "sequential_risk"
     steps: int
     title: ClassVar = "One-step error over the test data, capped"
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("step", self.cap, self.value, capped=True, margin=STEP_MARGIN)
 
     @property
     def scope(self) -> str:
@@ -171,6 +271,7 @@ class Uniform(Population, LossClaim):
 _Kind = (
     TrajectoryError
     | RolloutTube
+    | SequentialTube
     | CappedRisk
     | MeanRisk
     | SequentialRisk

@@ -1,6 +1,5 @@
 """`dynsrm simulate`: a saved model's free runs on the inputs of a file."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,23 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dynsrm.claims.kinds import RolloutTube
+from dynsrm.claims.kinds import TubeClaim
+from dynsrm.commands.model_columns import require_known_thinning, role_columns
 from dynsrm.compute.arrays import Array
-from dynsrm.data.common_clock import timed_as
 from dynsrm.data.timing import bridged_if_needed
 from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.dynamics.predictions import free_run
 from dynsrm.errors import InputError
-from dynsrm.model.given_times import follows_time
 from dynsrm.model.model import Model
 from dynsrm.settings import parse
-from dynsrm.sources.files import roles
 from dynsrm.sources.files.formats import read_table
 from dynsrm.sources.files.notes import sentences
 from dynsrm.sources.files.reading import Reading
 from dynsrm.sources.files.recording import recording, rows_with_gaps
 from dynsrm.sources.files.table import Table
 from dynsrm.sources.files.thinning import thinned
+from dynsrm.storage.cell_text import as_cell
 
 
 def simulate_file(
@@ -37,21 +35,12 @@ def simulate_file(
     signals = model.signals
     reading = parse(Reading, {"states": signals.states, "inputs": signals.inputs} | options)
     table = read_table(path, reading)
-    roles_found = _roles(table, model, reading)
+    roles_found = role_columns(table, model, reading)
     read = recording(table, reading.model_copy(update=roles_found))
     # A run goes on where states are not measured, as long as there are inputs.
     filled = np.where(read.rows[:, None] < 0, np.nan, 0.0)
     data, kept = thinned(read.data, reading.every, replace(read.data, states=filled).age)
-    if (
-        signals.every > 1
-        and "every" not in options
-        and not (signals.period and data.signals.period)
-    ):
-        raise InputError(
-            f"The model was trained with `every: {signals.every}`, and the period of {path} cannot "
-            f"be checked. Pass --every {signals.every}, or --every 1 if it is already thinned."
-        )
-    signals.require_same(data.signals, str(path), "the model", any_period=follows_time(model))
+    require_known_thinning(model, data, path, options)
     data, rows = _on_the_models_clock(model, data, read.rows[kept], str(path))
     firsts, lengths = replace(data, states=np.where(rows[:, None] < 0, np.nan, 0.0)).pieces
     runs, rows = data.windows(firsts, lengths), rows[stretches(firsts, lengths)]
@@ -81,14 +70,13 @@ def simulate_file(
         cautions += [
             UserWarning(f"The half-widths are those of {claim.line}.")
             for claim in model.claims
-            if isinstance(claim, RolloutTube)
-            and (claim.replayed_only or claim.waveforms or claim.vacuous or claim.uneven)
+            if isinstance(claim, TubeClaim) and claim.is_restricted
         ]
     columns.append(("predicted", lead >= 0))
-    frame = pd.concat([pd.Series(values, name=_as_text(name)) for name, values in columns], axis=1)
+    frame = pd.concat([pd.Series(values, name=as_cell(name)) for name, values in columns], axis=1)
     for index in range(len(roles_found)):
         if frame.dtypes.iloc[index].kind == "O":
-            frame.isetitem(index, frame.iloc[:, index].map(_as_text).to_numpy())
+            frame.isetitem(index, frame.iloc[:, index].map(as_cell).to_numpy())
     return frame, cautions
 
 
@@ -96,37 +84,8 @@ def _on_the_models_clock(
     model: Model, data: Trajectories, rows: Array, name: str
 ) -> tuple[Trajectories, Array]:
     """With its times as the model takes them, and each row's place in the table."""
-    signals, own = model.signals, data.signals
-    if follows_time(model) and (own.uneven or not signals.same_period(own)):
-        signals = signals.model_copy(update={"uneven": True, "bridged": True})
-    if signals.bridged:
-        data = bridged_if_needed(data)
-    timed = timed_as(data, signals, name, "the model")
+    timed = model.accepted(bridged_if_needed(data) if model.signals.bridged else data, name)
     return timed, rows if len(timed.states) == len(rows) else rows_with_gaps(timed, rows)
-
-
-def _roles(table: Table, model: Model, reading: Reading) -> dict[str, int]:
-    """The group, trajectory and time columns: as given, as in training, or else guessed."""
-    try:
-        used = [table.find(column, "states") for column in reading.states or ()]
-    except InputError as error:
-        raise InputError(f"{error} A run starts from measured states in its first rows.") from None
-    used += [table.find(column, "inputs") for column in reading.inputs or ()]
-    found: dict[str, int] = {}
-    for key in ("time", "trajectory", "group"):
-        column = None
-        with suppress(InputError, KeyError):
-            column = table.find(model.signals.columns[key], key)
-        if getattr(reading, key) is not None:
-            column = table.find(getattr(reading, key), key)
-        if column is None and key == "time":
-            clocks = [index for index in roles.clocks(table, counters=False) if index not in used]
-            column = roles.time_column(table, clocks)
-        if column is None and key == "trajectory":
-            column = roles.trajectory_column(table, found.get("time"), used)
-        if column is not None and column not in (*used, *found.values()):
-            found[key] = column
-    return dict(reversed(found.items()))
 
 
 def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> tuple[Array, Array]:
@@ -156,8 +115,3 @@ def _free_runs(model: Model, runs: Trajectories, table: Table, rows: Array) -> t
         chosen = known[runs.owner] == count
         predicted[chosen] = free_run(model.dynamics, runs.keep(chosen), int(count))
     return predicted, runs.time - known[runs.owner]
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless a quote precedes it."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -48,6 +48,10 @@ def _owned(values: Array, dtype: type = float) -> Array:
     return np.require(values, dtype, ["C", "A", "W", "E"])
 
 
+def _joined(results: Array | tuple[Array, ...]) -> Array:
+    return np.hstack(results) if isinstance(results, tuple) else np.array(results)
+
+
 class Program:
     """`function` takes a (rows, width) array for each of the `widths`, and returns one or more.
 
@@ -92,10 +96,21 @@ class Program:
         points = _owned(np.hstack(arguments)).ravel()
         return interpreter.evaluate(*self._traced[:2], points, rows).reshape(rows, -1)
 
-    def for_one_row(self) -> Callable[[Array], Array]:
-        """The quickest form, ready to run. It takes a new float vector of all the arguments."""
+    def for_rows(self) -> Callable[[Array], Array]:
+        """The quickest form, ready to run. It takes the arguments joined, in a new float array."""
+        if not self._traceable:
+            cuts = np.cumsum(self.widths)[:-1]
+            return lambda points: _joined(self.function(*np.split(points, cuts, axis=1)))
         evaluate, (code, memory) = interpreter.evaluate.compiled, self._traced[:2]
         load_interpreter()
+        return lambda rows: evaluate(code, memory, rows.ravel(), len(rows)).reshape(len(rows), -1)
+
+    def for_one_row(self) -> Callable[[Array], Array]:
+        """The same for a vector."""
+        rows = self.for_rows()
+        if not self._traceable:
+            return lambda point: rows(point[None])[0]
+        evaluate, (code, memory) = interpreter.evaluate.compiled, self._traced[:2]
         return lambda point: evaluate(code, memory, point, 1)
 
     def jacobian(self, points: Array, columns: int | None = None) -> Array:
@@ -130,6 +145,20 @@ class Recursion(Program):
             current[:count] = following
         states[order] = current
         return states, outputs
+
+    def for_one_run(self) -> Callable[[Array, Array], Array]:
+        """The quickest form, from a (1, size) state and a new float array of rows to outputs."""
+        if not self._traceable:
+            return lambda state, rows: self.run(state, rows, np.array([len(rows)]))[1]
+        recur, (code, memory) = interpreter.recur.compiled, self._traced[:2]
+        load_interpreter()
+
+        def run(state: Array, rows: Array) -> Array:
+            outputs = np.empty((len(rows), self.outputs))
+            recur(code, memory, state.copy(), rows, np.array([len(rows)]), outputs)
+            return outputs
+
+        return run
 
     def fold(self, state: Array, rows: Array) -> Array:
         """The last states after (runs, time, width) `rows`, from one `state`. It can be traced."""

@@ -9,7 +9,6 @@ from dynsrm.families.base import ModelClass
 from dynsrm.learn.selection import Ranking, rank_classes
 from dynsrm.learn.training import Candidate, Task, train_class
 from dynsrm.model.model import Model
-from dynsrm.model.validation import Validation
 
 # A refit with this many times the first fit's error on the validation rows is not kept.
 WORSE_REFIT = 2
@@ -65,9 +64,9 @@ class Learned:
         return self.final.outcome.horizon
 
     @property
-    def validation(self) -> Validation | None:
-        """The winner's errors on training data that it was not fitted to."""
-        return self._winners(validated=True).outcome.validation
+    def validated(self) -> Candidate:
+        """The winner's fit that left the validation rows out."""
+        return self._winners(validated=True)
 
     @property
     def models(self) -> list[Model | None]:

@@ -1,13 +1,14 @@
 """Free runs beside the measurements that they should follow."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.segments import predictable_pieces
-from dynsrm.data.trajectories import Trajectories
+from dynsrm.data.trajectories import Trajectories, stretches
 from dynsrm.dynamics.predictions import free_run
 from dynsrm.model.model_file import Contents
 
@@ -62,6 +63,22 @@ class FreeRuns:
         nearest = filled[np.searchsorted(filled[:-1], np.arange(len(counts)))]
         return sums[nearest] / counts[nearest]
 
+    @np.errstate(over="ignore")
+    def excess(self, widths: Array) -> Array:
+        """Each error's size, relative to the (steps, states) `widths` at its lead."""
+        return np.abs(self.errors) / widths[self.lead]
+
+    def worst(self, sizes: Array) -> Array:
+        """The largest in each run, of one size or one row of sizes for each error."""
+        largest = np.zeros((len(self.runs), *sizes.shape[1:]))
+        np.maximum.at(largest, self.run, sizes)
+        return largest
+
+    def of_predictions(self, function: Callable[[Trajectories, int], Array]) -> Array:
+        """For each error, the value that `function` gives its row, from the predictions alone."""
+        values = function(replace(self.runs, states=self.predicted), self.known)
+        return values[self._free[self.runs.time >= self.known]]
+
     def diverged(self, sizes: Array) -> bool:
         """Whether any run left the data far behind, for states whose yardsticks are `sizes`."""
         return bool((np.abs(self.errors) > DIVERGED * sizes[: self.errors.shape[1]]).any())
@@ -79,6 +96,13 @@ def run_freely(model: Contents, data: Trajectories, firsts: Array, horizon: int)
     origins, steps = firsts[steps > 0] - known, steps[steps > 0]
     runs = data.windows(origins, known + steps)
     return FreeRuns(runs, free_run(model.dynamics, runs, known), known, origins)
+
+
+def window_starts(model: Contents, data: Trajectories, steps: int) -> Array:
+    """The first rows of whole windows of `steps` that follow each piece's warm-up, end to end."""
+    firsts, lengths = predictable_pieces(data, model.feedthrough)
+    counts = np.maximum(lengths - model.warmup, 0) // steps
+    return np.repeat(firsts + model.warmup, counts) + steps * stretches(0 * counts, counts)
 
 
 def run_from_starts(model: Contents, data: Trajectories, horizon: int | None = None) -> FreeRuns:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,15 @@ from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import prefer_compiled
 from dynsrm.data.samples import Lags
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.data.user_arrays import aligned, lag_rows, matching, with_rows
+from dynsrm.data.user_arrays import aligned, from_arrays, lag_rows, matching, with_rows
 from dynsrm.dynamics.clocked import Clocked
 from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
 from dynsrm.model.given_times import at_times, follows_time, in_periods
+from dynsrm.model.live import Live, read_live
 from dynsrm.model.model_file import Contents, read_model, write_model
 from dynsrm.model.stepping import NO_CLOCK, LagFunction, Stepper
+from dynsrm.model.verdict import Verdict, check
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +73,15 @@ class Model(Contents):
         `inputs` starts at the same time as `start`. `time` has an entry for each row of the run;
         by default the rows are one period apart. Without `steps` the run is as long as those.
         """
-        measured = self._states(start, "start")
+        runs, batch = self._free_run(self._states(start, "start"), inputs, steps, time)
+        self._warn_outside(runs.states, runs)
+        flat = np.ndim(start) == 1 and runs.states.shape[1] == 1
+        return runs.states.reshape(*batch, -1, *(() if flat else runs.states.shape[1:]))
+
+    def _free_run(
+        self, measured: Array, inputs: Any, steps: int | None, time: Any
+    ) -> tuple[Trajectories, tuple[int, ...]]:
+        """The runs with their predictions filled in, and the shape of their batch."""
         known, history = measured.shape[-2], self._starting_rows(measured, "start")
         controls = self._inputs(inputs, measured)
         if steps is None and np.ndim(time):
@@ -95,19 +105,55 @@ class Model(Contents):
         (padded, controls), batch = _broadcast(with_rows(measured, total), controls)
         runs = self._timed(padded, controls, batch, time)
         with prefer_compiled():
-            states = free_run(self.dynamics, runs, known)
-        self._warn_outside(states, runs)
-        flat = np.ndim(start) == 1 and states.shape[1] == 1
-        return states.reshape(*batch, total) if flat else states.reshape(*batch, total, -1)
+            return replace(runs, states=free_run(self.dynamics, runs, known)), batch
 
-    def tube(self) -> Array:
-        """(horizon, states) half-widths about a free run. Nothing is promised past them."""
+    def tube(self, start: Any = None, inputs: Any = None, time: Any = None) -> Array:
+        """(steps, states) half-widths about a free run. Nothing is promised past them.
+
+        Given the run's `start`, `inputs` and `time`, as for `simulate`, they follow its difficulty
+        where the training data showed how. They then end with the run, if that ends first.
+        """
         if self.half_widths is None:
             raise InputError(
-                "This model has no tube, which takes independent test trajectories. The report, "
-                "or `result.withheld`, says what was missing."
+                "This model has no tube. The report, or `result.withheld`, says what was missing."
             )
-        return self.half_widths.copy()
+        if start is None and inputs is None:
+            return self.half_widths.copy()
+        measured = self._states(start, "start")
+        if (known := measured.shape[-2]) < self.warmup:
+            raise InputError(f"The tube is for runs whose `start` has {self.warmup} measured rows.")
+        steps = len(self.half_widths)
+        if inputs is not None:
+            steps = int(np.clip(self._inputs(inputs, measured).shape[-2] - known, 0, steps))
+        if time is not None:
+            time = np.atleast_1d(time)[..., : known + steps]
+            steps = max(time.shape[-1] - known, 0)
+        runs, batch = self._free_run(measured, inputs, steps, time)
+        widths = np.tile(self.half_widths[:steps], (len(runs), 1))
+        if self.difficulty and steps:
+            factors = self.difficulty.factors(runs, known)[:, None]
+            widths = factors * np.tile(self.difficulty.widths[:steps], (len(runs), 1))
+        return widths.reshape(*batch, steps, widths.shape[1])
+
+    def check(
+        self, states: Any, inputs: Any = None, *, time: Any = None, groups: Any = None
+    ) -> Verdict:
+        """Whether new data, in any form that `identify` takes, refute the model's claims."""
+        if inputs is None and self.signals.inputs:
+            raise InputError(f"This model needs `inputs`: {', '.join(self.signals.inputs)}.")
+        return check(
+            self, self.accepted(from_arrays(states, inputs, None, groups, time), "`states`")
+        )
+
+    def live(
+        self, *, coverage: float = 0.95, horizon: int | None = None, saved: Path | str | None = None
+    ) -> Live:
+        """A companion for a running plant, new or as `Live.save` left it in the file `saved`.
+
+        Its band holds the share `coverage` of forecasts of up to `horizon` steps: by default the
+        tube's, and at least 20. An update's cost grows with `horizon`.
+        """
+        return Live(self, coverage, horizon) if saved is None else read_live(self, saved)
 
     def covers(self, states: Any, inputs: Any = None) -> Array:
         """Whether each state, together with its input if given, lies where training has been."""

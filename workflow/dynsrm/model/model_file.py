@@ -7,18 +7,23 @@ from typing import Any
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import AnyClaim
 from dynsrm.compute.arrays import Array
+from dynsrm.data.common_clock import timed_as
 from dynsrm.data.region import Region
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.signals import Signals
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
-from dynsrm.families import AnyClass
+from dynsrm.families import FAMILIES, AnyClass
 from dynsrm.families.base import Fitted
 from dynsrm.losses import Loss
+from dynsrm.model.given_times import follows_time
+from dynsrm.model.widths import Band, Difficulty
 from dynsrm.settings import Index, Record, parse
 from dynsrm.storage import archive
 
 CONTENT = "model"
-PARAMETER = "parameter_"
+PARAMETER = "parameter"
+PARTS = {"difficulty": Difficulty, "band": Band}
 
 
 class _Description(Record):
@@ -40,6 +45,17 @@ class Contents(Fitted):
     warmup: int
     half_widths: Array | None = None
     claims: tuple[Claim, ...] = ()
+    difficulty: Difficulty | None = None
+    band: Band | None = None
+
+    def accepted(self, data: Trajectories, what: str) -> Trajectories:
+        """`data` with the model's signals. Other signals, units or periods are refused."""
+        data = data.ordered_as(self.signals, what)
+        signals, own = self.signals, data.signals
+        signals.require_same(own, what, "the model", any_period=follows_time(self))
+        if follows_time(self) and (own.uneven or not signals.same_period(own)):
+            signals = signals.model_copy(update={"uneven": True, "bridged": True})
+        return timed_as(data, signals, what, "the model")
 
     def why_too_wide(self, bound: float, loss: Loss) -> str:
         """A sentence to append, if `bound` passes the loss of missing by the states' range."""
@@ -50,6 +66,10 @@ class Contents(Fitted):
 
 
 def write_model(model: Contents, path: Path | str) -> None:
+    if model.model_class.family not in FAMILIES:
+        raise InputError(
+            "A function's code is never stored. Pickle the model, or save `certify`'s result."
+        )
     description = _Description(**{key: getattr(model, key) for key in _Description.model_fields})
     arrays: dict[str, tuple[tuple[str, ...], Array]] = {
         "centre": (("signal",), model.scaling.centre),
@@ -62,8 +82,9 @@ def write_model(model: Contents, path: Path | str) -> None:
         arrays["region_ties"] = (("tie_entry", "tie"), model.region.ties)
     if model.half_widths is not None:
         arrays["tube"] = (("step", "component"), model.half_widths)
-    for name, values in model.parameters.items():
-        arrays[PARAMETER + name] = (tuple(f"{name}_{i}" for i in range(values.ndim)), values)
+    parts = {name: vars(part) for name in PARTS if (part := getattr(model, name))}
+    for part, members in (parts | {PARAMETER: model.parameters}).items():
+        arrays |= archive.with_own_axes({f"{part}_{k}": values for k, values in members.items()})
     with archive.create(path, CONTENT, description.model_dump_json()) as file:
         archive.store(file, arrays)
 
@@ -73,11 +94,13 @@ def read_model(path: Path | str) -> dict[str, Any]:
     given, arrays = archive.read(path, CONTENT)
     if {"centre", "spread", "region_axes", "region_low", "region_high"} - set(arrays):
         raise InputError(f"{path} is damaged: it lacks arrays. Copy it again.")
-    parameters = {
-        k.removeprefix(PARAMETER): v for k, v in arrays.items() if k.startswith(PARAMETER)
-    }
+
+    def members(part: str) -> dict[str, Array]:
+        return {k.partition("_")[2]: v for k, v in arrays.items() if k.startswith(f"{part}_")}
+
     return dict(parse(_Description, given, str(path))) | {
-        "parameters": parameters,
+        **{part: kind(**members(part)) for part, kind in PARTS.items() if members(part)},
+        "parameters": members(PARAMETER),
         "scaling": Scaling(arrays["centre"], arrays["spread"]),
         "region": Region(
             arrays["region_axes"],

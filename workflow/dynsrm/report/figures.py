@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from dynsrm.claims.kinds import SequentialTube
 from dynsrm.families.glm.analysis import GlmAnalysis
 from dynsrm.report.errors_figure import errors_figure
 from dynsrm.report.findings import Findings
@@ -11,6 +12,7 @@ from dynsrm.report.glm_figures import convergence_figure, stability_figure
 from dynsrm.report.residual_figure import residual_figure
 from dynsrm.report.run_figures import first_runs, free_run_figure, horizon_figure, phase_figure
 from dynsrm.report.style import save
+from dynsrm.report.tube_figure import tube_figure
 
 
 def draw_figures(result: Findings, folder: Path) -> list[Path]:
@@ -19,9 +21,11 @@ def draw_figures(result: Findings, folder: Path) -> list[Path]:
     data = result.test if len(result.test) else result.train
     errors = errors_figure(result.summary, result.study, model.signals)
     runs, by_step = first_runs(model, data, result.learned.horizon), result.scores.by_step
+    sequential = any(isinstance(claim, SequentialTube) for claim in model.claims)
     figures: dict[str, Figure | None] = {
         "residuals": residual_figure(model, data),
         "free_runs": free_run_figure(model, runs) if len(runs.errors) else None,
+        "tube": tube_figure(model, data) if sequential else None,
         "phase_portrait": phase_figure(model, runs) if len(runs.errors) else None,
         "horizon": horizon_figure(by_step, model.signals) if by_step.get("selected") else None,
         "stability": stability_figure(glm) if glm else None,

@@ -9,6 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from dynsrm.model.model import Model
 from dynsrm.report.console_text import console_text
 from dynsrm.report.findings import Findings
 from dynsrm.report.remarks import cautions, comparisons, dead_times, refused_claims, shown_claims
@@ -23,9 +24,8 @@ def write_report(
     sources: dict[str, Any] | None = None,
 ) -> None:
     """`sources` holds the settings of `data` and `test_data`, where there was a config."""
-    claims = json.dumps(result.certificates, indent=2, ensure_ascii=False, allow_nan=False)
     write_text(folder / "summary.csv", result.summary.to_csv(index=False))
-    write_text(folder / "certificates.json", claims + "\n")
+    write_claims(result.model, folder)
     write_text(folder / "ranking.txt", console_text(result))
     provenance = {
         "settings": result.study.without_data.model_dump(mode="json") | (sources or {}),
@@ -38,19 +38,29 @@ def write_report(
     write_text(folder / "report.html", _page(result, name, figures))
 
 
+def write_claims(model: Model, folder: Path) -> None:
+    claims = json.dumps(model.certificates, indent=2, ensure_ascii=False, allow_nan=False)
+    write_text(folder / "certificates.json", claims + "\n")
+
+
 def _number(value: Any) -> str:
     if value is None or math.isnan(value):
         return ""
     return "diverged" if math.isinf(value) else f"{value:.3g}"
 
 
-def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
+def render(template: str, **values: Any) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
     environment.filters |= {"number": _number, "grouped": "{:,}".format}
+    return environment.get_template(template).render(**values)
+
+
+def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
     ranking, certificate = result.learned.ranking, result.certified.certificate
-    return environment.get_template("page.html").render(
+    return render(
+        "page.html",
         name=name,
         result=result,
         signals=result.model.signals,

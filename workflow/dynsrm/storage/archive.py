@@ -72,6 +72,13 @@ def store(file: netCDF4.Dataset, arrays: Mapping[str, tuple[tuple[str, ...], Val
                 file[name][rows] = values[rows]
 
 
+def with_own_axes(
+    arrays: Mapping[str, NDArray[Any]],
+) -> dict[str, tuple[tuple[str, ...], NDArray[Any]]]:
+    """For `store`: arrays that share no dimension."""
+    return {k: (tuple(f"{k}_{axis}" for axis in range(v.ndim)), v) for k, v in arrays.items()}
+
+
 def read(path: Path | str, content: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The description and the arrays of a file that holds `content`."""
     try:

@@ -1,0 +1,89 @@
+import sys
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dynsrm
+from dynsrm import cli
+from tests.examples import LINEAR
+from tests.project import ROOT
+from tests.recordings import plant, recorded
+
+
+def swings(count, seed, damping=0.3, rows=30):
+    rng = np.random.default_rng(seed)
+    states, matrix = [rng.normal(size=(count, 2))], np.array([[1, 0.1], [-0.2, 1 - 0.1 * damping]])
+    for _ in range(rows - 1):
+        states.append(states[-1] @ matrix.T + 0.003 * rng.normal(size=(count, 2)))
+    return np.stack(states, axis=1)
+
+
+@cache
+def of_trials():
+    return dynsrm.identify(swings(200, 0), classes=LINEAR).model
+
+
+def test_healthy_data_hold_and_their_errors_are_the_models():
+    model, (states, inputs) = recorded().model, plant(20_000, 1)
+    verdict = model.check(states, inputs)
+    errors = (model.predict(states, inputs) - states)[1:]
+    assert verdict.holds and "proves nothing" in str(verdict)
+    assert verdict.one_step_rmse == pytest.approx(np.sqrt(np.mean(errors**2, axis=0)))
+    assert all(of_trials().check(swings(100, seed)).holds for seed in range(1, 11))
+
+
+def test_a_passing_fault_is_found_with_its_stretch_and_its_signal():
+    verdict = recorded().model.check(*plant(3000, 1, np.repeat([1, 1.5, 1], [1000, 400, 1600])))
+    assert not verdict.holds
+    for alarm in verdict.alarms:
+        assert (alarm.since, alarm.until) == pytest.approx((1000, 1400), abs=30)
+        assert alarm.signals == ("x1",)
+    assert len(verdict.alarms) == 2
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_tripled_damping_is_found_in_trials_and_live(seed):
+    damped, live = swings(20, seed, damping=0.9), of_trials().live()
+    verdict = of_trials().check(damped)
+    assert "rollout_tube" in [alarm.kind for alarm in verdict.alarms]
+    for row in damped[np.linalg.norm(damped[:, 0], axis=1).argmax()]:
+        live.update(row)
+    assert live.alarm.signals == ("x1",)
+
+
+def test_a_long_recording_is_cut_to_the_length_of_the_trials():
+    verdict = of_trials().check(swings(1, 1, damping=0.2, rows=300))
+    assert "cut into stretches" in str(verdict) and "of 10 runs left" in str(verdict)
+
+
+def test_a_model_of_format_1_gets_its_errors_and_a_message():
+    rng = np.random.default_rng(0)
+    verdict = dynsrm.load(ROOT / "tests" / "stored" / "linear.nc").check(
+        rng.normal(size=50), rng.normal(size=(50, 2))
+    )
+    assert verdict.holds and "no claims" in str(verdict) and "RMSE one step ahead" in str(verdict)
+
+
+def test_the_command_names_lines_writes_a_page_and_exits_with_3(tmp_path, monkeypatch, capsys):
+    recorded().model.save(tmp_path / "model.nc")
+    monkeypatch.chdir(tmp_path)
+
+    def run(gain, *options):
+        states, inputs = plant(900, 2, np.repeat([1, gain], [600, 300]))
+        pd.DataFrame({"u0": inputs[:, 0], "x1": states[:, 1], "x0": states[:, 0]}).to_csv(
+            "<b>.csv", index=False
+        )
+        monkeypatch.setattr(sys, "argv", ["dynsrm", "check", "model.nc", "<b>.csv", *options])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return ended.value.code, capsys.readouterr().out
+
+    assert run(1)[0] == 0
+    code, printed = run(2, "-o", "check.html")
+    assert code == 3
+    assert "refuted from <b>.csv, line 60" in printed and "certified:" in printed
+    page = (tmp_path / "check.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;.csv" in page and "<b>" not in page and "data:image/png" in page
+    assert "End its name in .html" in run(1, "-o", "<b>.csv")[0]

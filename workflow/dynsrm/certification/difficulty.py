@@ -1,0 +1,85 @@
+"""Learning which runs are hard, so that easy ones get narrow tubes."""
+
+import math
+
+import numpy as np
+
+from dynsrm.certification.calibration import Calibration
+from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.scaling import Scaling
+from dynsrm.data.segments import evenly
+from dynsrm.model.free_runs import FreeRuns, run_freely
+from dynsrm.model.widths import Difficulty, Novelty, monomials
+
+FEWEST_RUNS, MOST_RUNS, MOST_ROWS = 10, 2000, 20_000
+HIGHEST_DEGREE, MOST_TERMS, ROWS_PER_TERM = 4, 200, 7
+# Which of the three measures of novelty a fit may use.
+CHOICES = ([1, 0, 1], [0, 1, 0])
+RIDGE = 0.05
+# A little less than the fitted slope gives the least mean width.
+SHRINKAGE = 0.9
+# The scaled tube must promise this share of the plain one's width, or less, to be used.
+WORTHWHILE = 0.85
+
+
+def tube_scores(runs: FreeRuns, shape: Array) -> Array:
+    """A run must stay within each signal's width, and its whole error within the widest."""
+    with np.errstate(over="ignore"):
+        overall = np.linalg.norm(runs.errors, axis=1) / shape.max(axis=1)[runs.lead]
+    return np.maximum(runs.excess(shape).max(axis=1), overall)
+
+
+def learn_difficulty(calibration: Calibration, shape: Array) -> Difficulty | None:
+    """Regress the logarithm of the errors on novelty. None where that would narrow little."""
+    model, data = calibration.model, calibration.data
+    firsts = np.flatnonzero(calibration.held & (data.age == model.warmup))
+    runs = run_freely(model, data, evenly(firsts, MOST_RUNS), len(shape))
+    scores, whole = tube_scores(runs, shape), complete(data.states) & complete(data.inputs)
+    if min(len(runs.runs), whole.sum() // 2) < FEWEST_RUNS or not np.isfinite(scores).all():
+        return None
+    # Novelty is beside the rows that the model was fitted to, where those are at hand.
+    fitted_rows = whole & ~calibration.held
+    novelty = _novelty(calibration, np.flatnonzero(fitted_rows if fitted_rows.any() else whole))
+    measures = runs.of_predictions(novelty)
+    means = runs.by_lead(measures)
+    centred, logs = measures - means[runs.lead], np.log(np.maximum(scores, 1e-3))
+    logs -= runs.by_lead(logs)[runs.lead]
+
+    def fitted(used: list[int]) -> Difficulty:
+        gram = (centred * used).T @ (centred * used)
+        gram += np.diag(RIDGE * gram.diagonal() + 1e-9 * len(centred))
+        weights = SHRINKAGE * np.linalg.solve(gram, logs @ centred * used)
+        offsets = np.pad(means @ weights, (0, len(shape) - len(means)), "edge")
+        limits = np.quantile(centred @ weights, [0.1, 1])
+        return Difficulty(
+            **vars(novelty), weights=weights, offsets=offsets, limits=limits, widths=shape
+        )
+
+    def width(factors: Array) -> float:
+        needed = np.sort(runs.worst(scores / factors))
+        return float(needed[-1 - len(needed) // 10 :].mean() * (factors @ shape[runs.lead]).sum())
+
+    fits = [(width(runs.of_predictions(fit.factors)), fit) for fit in map(fitted, CHOICES)]
+    narrowest, best = min(fits, key=lambda pair: pair[0])
+    return best if narrowest < WORTHWHILE * width(np.ones(len(scores))) else None
+
+
+def _novelty(calibration: Calibration, rows: Array) -> Novelty:
+    data, rows = calibration.data, evenly(rows, MOST_ROWS)
+    scaling = Scaling.of(data)
+    points = scaling.standardise(np.hstack([data.states[rows], data.inputs[rows]]))
+    whitening = _inverse_root(points)
+    width, most = points.shape[1], min(MOST_TERMS, len(points) // ROWS_PER_TERM)
+    degree = max(sum(math.comb(width + d, d) <= most for d in range(1, HIGHEST_DEGREE + 1)), 1)
+    return Novelty(
+        origin=scaling.centre / scaling.spread @ whitening,
+        whitening=whitening / scaling.spread[:, None],
+        degree=np.array([degree]),
+        leverage=_inverse_root(monomials(points @ whitening, degree)),
+        pace=scaling.spread[: data.states.shape[1]],
+    )
+
+
+def _inverse_root(points: Array) -> Array:
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    return axes / np.sqrt(np.maximum(variances, 0) + 1e-8 * max(variances[-1], 1))

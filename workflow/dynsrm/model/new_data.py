@@ -1,0 +1,76 @@
+"""A model's errors on new data, in the units that its claims speak of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dynsrm.claims.kinds import LossClaim, Refutable, RolloutTube
+from dynsrm.claims.population import one_per_unit
+from dynsrm.compute.arrays import Array
+from dynsrm.data.samples import Samples
+from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.predictions import step_errors
+from dynsrm.model.alarm import Observations, usual_errors
+from dynsrm.model.free_runs import run_freely, window_starts
+from dynsrm.model.model_file import Contents
+
+
+@dataclass(frozen=True)
+class NewData:
+    model: Contents
+    data: Trajectories
+
+    @cached_property
+    def samples(self) -> Samples:
+        return Samples(self.data, self.model.lags)
+
+    @cached_property
+    def errors(self) -> Array:
+        """One step ahead."""
+        return step_errors(self.model.dynamics, self.samples)
+
+    @cached_property
+    def trial_rows(self) -> int | None:
+        """The length of the certified trials, if these data are much longer and so are cut."""
+        tubes = (claim for claim in self.model.claims if isinstance(claim, RolloutTube))
+        rows = next((tube.trial_rows for tube in tubes), None)
+        return rows if rows and self.data.lengths.max() >= 2 * rows else None
+
+    @cached_property
+    def _time(self) -> Array:
+        """Each row's position in its trial."""
+        return self.data.time % (self.trial_rows or len(self.data.states))
+
+    def observations(self, claim: Refutable) -> Observations:
+        model, data, unit = self.model, self.data, claim.criterion.unit
+        if isinstance(claim, LossClaim):
+            losses, rows = np.nan_to_num(claim.loss(self.errors), nan=np.inf), self.samples.rows
+            seen = Observations(losses, rows, rows, np.abs(self.errors) / usual_errors(model))
+            return seen if unit == "step" else self._per_trial(seen, mean=True)
+        assert model.half_widths is not None
+        if unit == "window":
+            return self._runs(window_starts(model, data, len(model.half_widths)), model.half_widths)
+        firsts = np.flatnonzero(np.minimum(data.age, self._time) == model.warmup)
+        return self._per_trial(self._runs(firsts, model.half_widths), mean=False)
+
+    def _runs(self, firsts: Array, tube: Array) -> Observations:
+        runs = run_freely(self.model, self.data, firsts, len(tube))
+        excess = runs.worst(runs.excess(np.maximum(tube, 1e-300)))
+        lasts = runs.origins + runs.runs.lengths - 1
+        return Observations(excess.max(axis=1), runs.origins + runs.known, lasts, excess)
+
+    def _per_trial(self, seen: Observations, mean: bool) -> Observations:
+        """The mean or the largest within each trial, for one trial of each group."""
+        if not len(seen.values):
+            return seen
+        opens = np.flatnonzero(np.diff(seen.firsts - self._time[seen.firsts], prepend=-1))
+        closes = np.append(opens[1:], len(seen.values))
+        both = np.column_stack([seen.values, seen.excess])
+        if mean:
+            both = np.add.reduceat(both, opens) / (closes - opens)[:, None]
+        else:
+            both = np.maximum.reduceat(both, opens)
+        kept = np.sort(one_per_unit(self.data, self.data.owner[seen.firsts[opens]], seed=0))
+        firsts, lasts = seen.firsts[opens[kept]], seen.lasts[closes[kept] - 1]
+        return Observations(both[kept, 0], firsts, lasts, both[kept, 1:])

@@ -20,6 +20,7 @@ from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
 from dynsrm.model.given_times import at_times, follows_time, in_periods
 from dynsrm.model.live import Live, read_live
 from dynsrm.model.model_file import Contents, read_model, write_model
+from dynsrm.model.steady_state import is_outside, steady_state
 from dynsrm.model.stepping import NO_CLOCK, LagFunction, Stepper
 from dynsrm.model.verdict import Verdict, check
 
@@ -206,6 +207,16 @@ class Model(Contents):
         """The exact Jacobians A, B of `step` and C, D of `output`, in `z` and in `u`."""
         stepper, clock = (self._stepper, NO_CLOCK) if dt is None else self._stepper_for(dt)
         return stepper.state_space(z, u, clock)
+
+    def steady_state(self, u: Any = None, near: Any = None) -> Array:
+        """A state z that `step` keeps under the inputs `u`. Of several, one close to `near`."""
+        given = np.zeros(self.dynamics.size) if near is None else near
+        guess, inputs = self._stepper.point(given, u)
+        state = steady_state(self, inputs, None if near is None else guess)
+        if is_outside(self, state, inputs):
+            message = "This steady state lies outside the region that training covered."
+            warnings.warn(ExtrapolationWarning(message), stacklevel=2)
+        return state
 
     def _stepper_for(self, dt: float) -> tuple[Stepper, Array]:
         periods = in_periods(self, dt)

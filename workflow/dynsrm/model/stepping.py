@@ -37,17 +37,17 @@ class RowFunction:
             point = np.concatenate(parts, axis=None, dtype=float)
             if len(point) == self._width:
                 return self._quick(point)
-        points, batch = self._points(state, inputs, clock)
+        points, batch = self.points(state, inputs, clock)
         with prefer_compiled():
             results = self.program(*np.split(points, self._shape, axis=1))
         return results.reshape(*batch, results.shape[1])
 
     def jacobian(self, state: Any, inputs: Any, clock: Array) -> Array:
-        points, batch = self._points(state, NO_INPUTS if inputs is None else inputs, clock)
+        points, batch = self.points(state, NO_INPUTS if inputs is None else inputs, clock)
         jacobians = self.program.jacobian(points, self._width - len(clock))
         return jacobians.reshape(*batch, *jacobians.shape[1:])
 
-    def _points(self, state: Any, inputs: Any, clock: Array) -> tuple[Array, tuple[int, ...]]:
+    def points(self, state: Any, inputs: Any, clock: Array) -> tuple[Array, tuple[int, ...]]:
         """A row for each pair, and the shape of their batch."""
         inputs = by_name(inputs, self.names, "u")
         try:
@@ -77,6 +77,13 @@ class Stepper:
         self.dynamics, widths = dynamics, (dynamics.size, dynamics.inputs)
         self.output = RowFunction(Program(dynamics.output, *widths), names)
         self.step = RowFunction(Program(lambda z, u: dynamics.advance(z, u)[0], *widths), names)
+
+    def point(self, state: Any, inputs: Any) -> tuple[Array, Array]:
+        """One operating point, from the arguments that users give."""
+        points, _ = self.step.points(state, NO_INPUTS if inputs is None else inputs, NO_CLOCK)
+        if len(points) != 1 or not np.isfinite(points).all():
+            raise InputError("An operating point is one state and one row of inputs, all finite.")
+        return points[0, : self.dynamics.size], points[0, self.dynamics.size :]
 
     def state_space(
         self, state: Any, inputs: Any, clock: Array

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dynsrm.compute.programs import Program, Recursion, prefer_compiled
-from dynsrm.compute.symbols import iterate
+from dynsrm.compute.symbols import iterate, repeat
 from tests.examples import derivatives
 from tests.project import ROOT
 
@@ -23,6 +23,10 @@ def overwritten(x):
 FUNCTIONS = {
     "arithmetic": lambda x: (1 - x) * x[:, ::-1] / (2 + x**2) + -abs(x),
     "functions": lambda x: np.hstack([np.sin(x), np.cos(x), np.exp(x), np.sqrt(x * x + 1)]),
+    "more functions": lambda x: np.hstack([np.log(x * x), np.tanh(x), np.arctan(x), np.tan(x / 3)]),
+    "steps": lambda x: np.sign(x) * x * x + np.floor(3 * x),
+    "powers": lambda x: (1 + x * x) ** x + (2 + x * x) ** -1.5 + (4 + x) ** -2 + 2**x,
+    "loop on demand": lambda x: repeat(lambda y: (y / 2, y[:, :1] > 0.1), x * x, most=20),
     "matrices": lambda x: np.maximum(x @ WIDE, 0) @ TALL + (x @ SMALL)[:, :2],
     "batched products": lambda x: SMALL @ (x[:, :, None] * x[:, None]).mT @ SMALL[0],
     "sums": lambda x: x / (x * x).sum(axis=-1, keepdims=True) + x.sum(1)[:, None],
@@ -57,7 +61,7 @@ def test_more_directions_than_are_carried_at_once():
     )
 
 
-@pytest.mark.parametrize("squash", [np.sin, np.tanh], ids=["traced", "beyond tracing"])
+@pytest.mark.parametrize("squash", [np.sin, np.arcsinh], ids=["traced", "beyond tracing"])
 def test_both_loops_equal_a_plain_one_on_ragged_runs(squash):
     lengths, firsts = np.array([3, 0, 7, 1]), RNG.normal(size=(4, 2))
     rows = RNG.normal(size=(11, 1))

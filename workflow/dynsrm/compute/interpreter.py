@@ -21,9 +21,9 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.compilation import CompiledLoop, inlined, subroutine
 
-COPY, SQRT, EXP, SIN, COS = range(5)
-ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, LESS, LESS_EQUAL = range(5, 13)
-WHERE, DOT, COLUMNS, ROWS, REPEAT = range(13, 18)
+COPY, SQRT, EXP, LOG, TANH, ARCTAN, FLOOR, SIN, COS = range(9)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, LESS, LESS_EQUAL = range(9, 17)
+WHERE, DOT, COLUMNS, ROWS, REPEAT = range(17, 22)
 HEADER = 4
 # Derivatives are carried in this many directions at a time, which bounds their memory.
 DIRECTIONS = 32
@@ -97,11 +97,15 @@ def _execute(code: Array, memory: Array, tangents: Array) -> None:
 
 @inlined
 def _unary(operation: int, a: float) -> float:
+    if operation >= SIN:
+        return np.sin(a) if operation == SIN else np.cos(a)
     if operation == SQRT:
         return np.sqrt(a)
-    if operation == EXP:
-        return np.exp(a)
-    return np.sin(a) if operation == SIN else np.cos(a)
+    if operation <= LOG:
+        return np.exp(a) if operation == EXP else np.log(a)
+    if operation == FLOOR:
+        return np.floor(a)
+    return np.tanh(a) if operation == TANH else np.arctan(a)
 
 
 @inlined
@@ -134,7 +138,11 @@ def _slopes(operation: int, a: float, b: float, value: float) -> tuple[float, fl
             return 0.5 / value, 0.0
         if operation >= SIN:
             return np.cos(a) if operation == SIN else -np.sin(a), 0.0
-        return value if operation == EXP else 1.0, 0.0
+        if operation <= EXP:
+            return value if operation == EXP else 1.0, 0.0
+        if operation <= TANH:
+            return 1 / a if operation == LOG else 1 - value * value, 0.0
+        return 1 / (1 + a * a) if operation == ARCTAN else 0.0, 0.0
     if operation <= SUBTRACT:
         return 1.0, 1.0 if operation == ADD else -1.0
     if operation <= DIVIDE:

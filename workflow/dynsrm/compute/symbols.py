@@ -14,6 +14,10 @@ from dynsrm.compute.tape import Tape
 OPERATIONS: dict[Any, int] = {
     np.sqrt: interpreter.SQRT,
     np.exp: interpreter.EXP,
+    np.log: interpreter.LOG,
+    np.tanh: interpreter.TANH,
+    np.arctan: interpreter.ARCTAN,
+    np.floor: interpreter.FLOOR,
     np.sin: interpreter.SIN,
     np.cos: interpreter.COS,
     np.add: interpreter.ADD,
@@ -28,6 +32,8 @@ OPERATIONS: dict[Any, int] = {
 }
 # A second operand that changes nothing.
 NEUTRAL: dict[Any, int] = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1}
+# A loop that runs on demand flips the sign of a number this large, and ignores smaller moves.
+FLAG = 1e300
 JOINS = (np.concatenate, np.stack, np.column_stack, np.hstack)
 
 
@@ -111,9 +117,11 @@ class Symbol(NDArrayOperatorsMixin):
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if not isinstance(exponent, int) or exponent < 1:
-        raise NotTraceable("only positive whole powers can be traced")
-    return reduce(np.multiply, [base] * exponent)
+    """Any but a whole exponent needs a positive base."""
+    if isinstance(exponent, Symbol) or np.ndim(exponent) or exponent != int(exponent):
+        return np.exp(exponent * np.log(base))
+    product = reduce(np.multiply, [base] * abs(int(exponent))) if exponent else np.ones_like(base)
+    return 1 / product if exponent < 0 else product
 
 
 def _median(values: Symbol, axis: int) -> Any:
@@ -137,6 +145,8 @@ DERIVED: dict[Any, Callable[..., Any]] = {
     np.logical_and: np.minimum,
     np.logical_or: np.maximum,
     np.power: _power,
+    np.tan: lambda a: np.sin(a) / np.cos(a),
+    np.sign: lambda a: np.less(0, a) - np.less(a, 0),
     np.median: _median,
 }
 
@@ -165,3 +175,17 @@ def iterate(
         if not len(active):
             break
     return result
+
+
+def repeat(body: Callable[..., Any], values: Any, *fixed: Any, most: int) -> Any:
+    """values, again ← body(values, *fixed), while a row's (rows, 1) `again` holds, `most` times.
+
+    When rows are traced together, one that is finished may be passed to `body` again.
+    """
+
+    def flagged(carried: Any, *others: Any) -> Any:
+        following, again = body(carried[:, 1:], *others)
+        return np.hstack([np.where(again, -carried[:, :1], carried[:, :1]), following])
+
+    first = np.hstack([FLAG * np.ones_like(values[:, :1]), values])
+    return iterate(flagged, first, *fixed, most=most, tolerance=FLAG)[:, 1:]

@@ -1,0 +1,70 @@
+"""The live band, the alarm and the tubes on the scoreboard's real recordings.
+
+Usage: python benchmarks/service_real.py DATA_FOLDER [test] [FOLDER_FOR_MODELS]
+
+Each model is learned and certified on the training data, with `effort: quick`, and then watches the
+rest. Without `test`, the last third of the training data stands in for that.
+"""
+
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scoreboard_sets import RECORDINGS, recording
+from service import compare_tubes, forecast_errors
+
+import dynsrm
+
+FEWEST_ROWS, MOST_ROWS = 400, 10_000
+
+
+def model_of(problem, file: Path):
+    if not file.exists():
+        inputs = [r.inputs for r in problem.train] if problem.train[0].inputs.size else None
+        settings = {"dt": problem.dt, "feedthrough": problem.feedthrough, "effort": "quick"}
+        dynsrm.identify([r.outputs for r in problem.train], inputs, **settings).model.save(file)
+    return dynsrm.load(file)
+
+
+def band(model, run, steps: int) -> str:
+    """The fixed band has each signal's and step's RMSE, times the factor that holds 95%."""
+    errors, widths = forecast_errors(model, run.outputs, run.inputs, steps)
+    shape = np.sqrt((errors**2).mean(axis=0))
+    fixed = shape * np.quantile((errors / shape).max(axis=(1, 2)), 0.95)
+    inside = (errors <= widths).all(axis=(1, 2)).mean()
+    return f"{inside:.1%} at {(widths.mean(axis=(0, 1)) / fixed.mean(axis=0)).mean():.2f}×"
+
+
+def alarms(model, run, gain: float) -> str:
+    """From the middle on, the outputs swing `gain` times as far about their mean."""
+    states, middle, live = run.outputs.copy(), run.length // 2, model.live()
+    states[middle:] += (gain - 1) * (states[middle:] - states.mean(axis=0))
+    for row, values in enumerate(states):
+        live.update(values, run.inputs[row] if run.inputs.size else None)
+    return f"{live.alarm.kind} at {live.alarm.until / run.length:.0%}" if live.alarm else "silent"
+
+
+def main(data: Path, split: str, folder: Path) -> None:
+    print("recording | rows | 1 step | 10 steps | as recorded | gain of 1.5")
+    for name in RECORDINGS:
+        problem = recording(name, data, development=split != "test")
+        runs = [run for test in problem.tests.values() for run in test]
+        run, file = max(runs, key=lambda r: r.length), folder / f"{name}_{split}.nc"
+        if name == "char_trajectories":
+            print(name, compare_tubes(model_of(problem, file), [r.outputs for r in runs]))
+        if run.length >= FEWEST_ROWS:
+            model, run = model_of(problem, file), run.rows(0, MOST_ROWS)
+            cells = [band(model, run, 1), band(model, run, 10)]
+            cells += [alarms(model, run, gain) for gain in (1, 1.5)]
+            print(name, run.length, *cells, sep=" | ", flush=True)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", UserWarning)
+    data, split, folder = [
+        *sys.argv[1:],
+        *("", "development", tempfile.mkdtemp())[len(sys.argv) - 1 :],
+    ]
+    main(Path(data), split, Path(folder))

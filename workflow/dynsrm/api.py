@@ -1,6 +1,7 @@
 """The workflow's stages, in one process."""
 
 import inspect
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,8 @@ from dynsrm.certification.unseen_data import certify_unseen
 from dynsrm.config.descriptions import keyword_help
 from dynsrm.config.experiment import Experiment
 from dynsrm.config.study import Study
-from dynsrm.data.origin import GlitchPolicy, Independence, Origin, Source
+from dynsrm.data.angles import with_angles, wrap_warnings
+from dynsrm.data.origin import AngleNames, GlitchPolicy, Independence, Origin, Source
 from dynsrm.data.preparation import prepare_data, prepare_test_data
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
@@ -35,6 +37,8 @@ class _Call(Study):
     """Whether the trajectories are [separate trials](claims.md#independence)."""
     glitches: GlitchPolicy = "remove"
     """What becomes of [glitches](files.md#glitches) in the training data."""
+    angles: AngleNames = ()
+    """The states that [wrap](files.md#angles), by name or by position."""
     dt: Positive | None = None
     """The time between rows."""
 
@@ -130,7 +134,7 @@ def _prepared(
 ) -> tuple[Trajectories, Trajectories, Origin]:
     origin = Origin(declared=call.independent, glitches=call.glitches)
     preparation = call.preparation(own_test_data=test_data is not None)
-    data = from_arrays(states, inputs, call.dt, groups, time)
+    data = with_angles(from_arrays(states, inputs, call.dt, groups, time), call.angles)
     train, test = prepare_data(data, preparation, origin)
     if test_data is not None:
         given = test_data if isinstance(test_data, Mapping) else {"states": test_data}
@@ -156,6 +160,8 @@ def _identify_prepared(
     train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Result:
     """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
+    for text in wrap_warnings(train):
+        warnings.warn(text, stacklevel=3)
     learned = learn(
         hierarchy(study, Sizes.survey(train) if study.classes is None else Sizes.of(train)),
         train,

@@ -22,7 +22,8 @@ def persistence(model: Model, train: Trajectories) -> Model:
     n = model.dynamics.outputs
     parameters = {"matrix": np.eye(n, n + train.inputs.shape[1]), "intercept": np.zeros(n)}
     unscaled = Linear(scale=False), parameters, Scaling.none(train)
-    return Model(*unscaled, model.signals, False, None, model.region, model.warmup)
+    signals = model.signals.model_copy(update={"angles": {}})
+    return Model(*unscaled, signals, False, None, model.region, model.warmup)
 
 
 def best_linear(figures: Iterable[tuple[Model | None, float | None]]) -> tuple[Model, float] | None:

@@ -1,5 +1,6 @@
 """The certificate of a learned model: from the test data, from theory, and what is left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from dynsrm.certification.certify import certify
 from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.certification.trial_order import judged_by_order
 from dynsrm.claims.claim import Claim, Withheld
-from dynsrm.claims.kinds import AnyClaim
+from dynsrm.claims.kinds import SYSTEM_KINDS, AnyClaim
 from dynsrm.config.study import Study
+from dynsrm.data.angles import wrap_warnings
 from dynsrm.data.closed_loop import Excitation
 from dynsrm.data.origin import Origin
 from dynsrm.data.trajectories import Trajectories
@@ -60,6 +62,12 @@ def calibration_of(learned: Learned, train: Trajectories) -> Calibration | None:
     return Calibration(fit.model, train, held, fit.outcome.validation)
 
 
+def _system_claims(model: Model, evidence: Evidence) -> Sequence[Claim | Withheld]:
+    if model.signals.angles:
+        return [Withheld(kind=kind, reason="It does not cover `angles`.") for kind in SYSTEM_KINDS]
+    return model.model_class.system_claims(model, evidence)
+
+
 def certify_learned(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study, origin: Origin
 ) -> Certified:
@@ -88,13 +96,13 @@ def certify_learned(
         uniform_claim(learned, judged_train, study, origin),
         *model.claims,
         *withheld,
-        *model.model_class.system_claims(model, evidence),
+        *_system_claims(model, evidence),
     ]
-    analysis = model.model_class.analysis(model, evidence)
+    analysis = None if model.signals.angles else model.model_class.analysis(model, evidence)
     certificate = Certificate(
         claims=tuple(finding for finding in findings if isinstance(finding, Claim)),
         withheld=[finding for finding in findings if isinstance(finding, Withheld)],
         analyses={model.model_class.family: analysis.model_dump()} if analysis else {},
-        warnings=excitation.warnings(),
+        warnings=wrap_warnings(train) + excitation.warnings(),
     )
     return Certified(replace(model, claims=certificate.claims), certificate)

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.circle import Circles
 from dynsrm.data.region import Region
 from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import Scaling
+from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.lagged import Lagged
 from dynsrm.errors import InputError
@@ -24,6 +26,11 @@ class Function(ModelClass):
 
     family: str = "function"
     function: Callable[..., Any] = Field(exclude=True)
+    signals: Signals = Field(exclude=True)
+
+    @property
+    def takes_angles(self) -> bool:
+        return True
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         return Solution({}, 0.0, "optimal", 0)
@@ -31,7 +38,7 @@ class Function(ModelClass):
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Lagged:
         def predict(features: Array) -> Array:
             # A copy, which the function may change; and none of a run that has ended or overflowed.
-            features = np.array(features)
+            features = Circles.of(self.signals).wrap(np.array(features))
             sound, following = (
                 np.isfinite(features).all(axis=1),
                 np.full((len(features), states), np.inf),
@@ -78,7 +85,7 @@ def function_model(function: Any, data: Trajectories, warmup: int) -> Model:
         )
     if data.signals.uneven:
         raise InputError("A function steps by one period, but these times are uneven. Resample.")
-    model_class, scaling = Function(function=function), Scaling.none(data)
+    model_class, scaling = Function(function=function, signals=data.signals), Scaling.none(data)
     model = Model(model_class, {}, scaling, data.signals, False, None, Region.of(data), warmup)
     _require_one_row_at_a_time(model, data)
     return model

@@ -11,6 +11,7 @@ from dynsrm.certification.conditions import ClaimSettings, why_untested
 from dynsrm.certification.tube_terms import tube_terms
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import SequentialTube
+from dynsrm.claims.population import how_rows_count
 from dynsrm.data.segments import predictable_pieces
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.model.free_runs import run_freely, window_starts
@@ -54,8 +55,7 @@ def sequential_tube(
         f"inputs that were really applied.{limits} This says nothing about later times, unvisited "
         "states, other trajectories, other inputs or longer runs. The past is all the training "
         "data and the earlier held-out rows."
-        + " Steps count rows, at the times that those rows had."
-        * test.signals.uneven
+        + how_rows_count(test.signals.uneven, test.signals.bridged)
     )
     # A tube that may be left more often than not promises nothing of use.
     keys["vacuous"] |= exit_rate >= 0.5

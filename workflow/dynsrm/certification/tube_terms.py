@@ -11,6 +11,7 @@ from dynsrm.data.trajectories import Trajectories
 from dynsrm.model.model import Model
 
 MOST_NAMED = 5
+ANGLES = " An angle's error goes the short way round, so whole turns are not counted."
 CLOSED_LOOP = (
     " The states predict the inputs, as under feedback, so the tube holds for replayed inputs only:"
     " those logged in the same trial, which give its states away. It does not hold when a "
@@ -33,7 +34,7 @@ def tube_terms(
         "warmup": model.warmup,
         "replayed_only": replayed_only,
     }
-    return keys, CLOSED_LOOP * replayed_only + width_remark
+    return keys, ANGLES * bool(model.signals.angles) + CLOSED_LOOP * replayed_only + width_remark
 
 
 def _against_ranges(model: Model, half_widths: Array) -> tuple[bool, str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from dynsrm.data.angles import undeclared_angles
 from dynsrm.data.signals import matches, split_unit
 from dynsrm.errors import InputError
 from dynsrm.settings import parse
@@ -20,6 +21,7 @@ from dynsrm.sources.files.variables import SeveralArrays
 
 MOST_LISTED = 50
 UNSETTLED = "To settle first: "
+WRAPS = "these jump by a whole turn, as angles do"
 # Each key's comment, and its example where the files have no such column.
 KEYS: dict[str, tuple[str, Any]] = {
     "file": ("relative to this config", None),
@@ -78,9 +80,11 @@ def starter_config(files: Path | Sequence[str], reading: Reading) -> str:
     }
     chosen.setdefault("every", proposal.every if proposal.every > 1 else None)
     chosen = {key: value for key, value in chosen.items() if value not in (None, [])}
+    remarks, angles = _trial({**chosen, "file": source.file})
+    chosen |= {"angles": angles} if angles else {}
 
     def line(key: str) -> str:
-        about, example = KEYS.get(key, ("as you asked", None))
+        about, example = KEYS.get(key, (WRAPS if key == "angles" else "as you asked", None))
         if key == "group" and proposal.offered_group is not None:
             example = _name(table, proposal.offered_group)
         mark = "" if key in chosen else "# "
@@ -90,7 +94,7 @@ def starter_config(files: Path | Sequence[str], reading: Reading) -> str:
     lines = [
         f"# {size}, with the columns {_yaml(list(table.headings[:MOST_LISTED]))}.",
         "# The roles are guesses: check `states` and `inputs`, then `dynsrm run` this file.",
-        *(f"# {_printable(text)}" for text in _trial({**chosen, "file": source.file})),
+        *(f"# {_printable(text)}" for text in remarks),
         "experiments:",
         f"  {_yaml(_experiment(source.files()))}:",
         "    data:",
@@ -111,12 +115,13 @@ def _left_out(reasons: dict[str, str]) -> Iterator[str]:
             yield f"      # Left out likewise: {totals[why] - MOST_LISTED:,} more."
 
 
-def _trial(keys: dict[str, Any]) -> Sequence[str]:
-    """What reading the files with these keys has to say."""
+def _trial(keys: dict[str, Any]) -> tuple[Sequence[str], list[str]]:
+    """What reading the files with these keys has to say, and the states that wrap."""
     try:
-        return parse(FileSource, keys).load(0, "").remarks
+        data = parse(FileSource, keys).load(0, "")
     except InputError as error:
-        return [f"{UNSETTLED}{error}"]
+        return [f"{UNSETTLED}{error}"], []
+    return data.remarks, list(undeclared_angles(data))
 
 
 def _experiment(paths: Sequence[Path]) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.angles import lifted
 from dynsrm.data.interpolation import interpolated
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.segments import evenly
@@ -40,7 +41,8 @@ class Excitation:
     @classmethod
     def of(cls, data: Trajectories, feedthrough: bool) -> "Excitation":
         # A later reading would tell of the input that caused it.
-        data, n = interpolated(data, causal=True), data.states.shape[1]
+        data = interpolated(lifted(data), causal=True)
+        n = data.states.shape[1]
         if not data.inputs.shape[1] or not data.transitions:
             return cls()
         varies = np.fmax.reduce(data.inputs) > np.fmin.reduce(data.inputs)

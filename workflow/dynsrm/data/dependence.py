@@ -10,6 +10,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
 from dynsrm.data.anchors import resolution
+from dynsrm.data.angles import lifted
 from dynsrm.data.interpolation import interpolated
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.trajectories import Trajectories
@@ -30,7 +31,8 @@ def looks_cut(data: Trajectories, few: int = 0) -> bool:
     """
     if data.unit_count < 3:
         return False
-    data, n = interpolated(data), data.states.shape[1]
+    data = interpolated(lifted(data))
+    n = data.states.shape[1]
     scaling = Scaling.of(data)
     centre, spread = scaling.centre[:n], scaling.spread[:n]
     first = data.starts[np.unique(data.units, return_index=True)[1]]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.angles import without_wraps
 from dynsrm.data.forecaster import MOST_ROWS
 from dynsrm.data.glitch_search import find_glitches
 from dynsrm.data.trajectories import Trajectories
@@ -18,13 +19,16 @@ def without_glitches(train: Trajectories) -> Trajectories:
     """With each glitch missing or, where there are many, replaced by its forecast."""
     if not _searchable(train):
         return train
-    found = find_glitches(train.in_pieces)
+    smooth = without_wraps(train)
+    found = find_glitches(smooth.in_pieces)
     rows = np.unique(found.rows)
     if not len(rows):
         return train
     many = len(rows) > max(train.transitions / ROWS_PER_GAP, 1)
     values = np.hstack([train.states, train.inputs])
-    values[found.rows, found.signals] = found.estimates if many else np.nan
+    cells = found.rows, found.signals
+    turns = np.hstack([smooth.states, smooth.inputs])[cells] - values[cells]
+    values[cells] = found.estimates - turns if many else np.nan
     treatment = "Such readings are treated as missing"
     if many and not np.isnan(found.estimates).all():
         treatment = "Such readings are replaced by their forecasts, or else treated as missing"
@@ -43,7 +47,8 @@ def with_glitches_named(test: Trajectories, train: Trajectories) -> Trajectories
     if not len(test) or not _searchable(train):
         return test
     usual = train.keep(np.arange(len(train.states)) < MOST_ROWS)
-    rows = np.unique(find_glitches(usual.followed_by(test).in_pieces).rows) - len(usual.states)
+    both = without_wraps(usual.followed_by(test))
+    rows = np.unique(find_glitches(both.in_pieces).rows) - len(usual.states)
     if not len(rows := rows[rows >= 0]):
         return test
     remark = (

@@ -2,15 +2,24 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator
 
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.settings import Record, Settings
+from dynsrm.settings import Index, Record, Settings
 
 MOST_VALUES = 500_000_000
 
 Independence = Literal["auto", True, False]
 GlitchPolicy = Literal["remove", "keep"]
+AngleNames = Annotated[
+    tuple[Index | str, ...],
+    BeforeValidator(
+        lambda given: () if given is None else np.ravel(np.array(given, object)).tolist()
+    ),
+]
 
 
 class Truth(Record):
@@ -72,6 +81,8 @@ class Source(Settings):
     """Whether the trajectories are [separate trials](claims.md#independence)."""
     glitches: GlitchPolicy = "remove"
     """Whether to take [glitches](files.md#glitches) out of measured training data."""
+    angles: AngleNames = ()
+    """The states that [wrap](files.md#angles), by name or by position among the states."""
 
     @abstractmethod
     def load(self, seed: int, purpose: str) -> Trajectories:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.data.anchors import Anchors
+from dynsrm.data.angles import with_angles, without_wraps
 from dynsrm.data.common_clock import timed_as
 from dynsrm.data.dependence import looks_cut
 from dynsrm.data.glitches import with_glitches_named, without_glitches
@@ -45,7 +46,11 @@ def prepare_data(
             "or to test on. Change it, or give more data. If the trajectories are separate "
             "trials, `independent: true` sets whole ones aside."
         )
-    if jitter_matters(train):
+    if train.signals.angles:
+        # Not even the range in which the model reports an angle may depend on the test data.
+        train = with_angles(train, list(train.signals.angles))
+        test = replace(test, signals=train.signals)
+    if train.stamps is not None and jitter_matters(without_wraps(train)):
         train, test = as_uneven(train), as_uneven(test)
     if origin.may_have_glitches:
         train = without_glitches(train)

@@ -1,10 +1,12 @@
 """The region of the state space that the training data covered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.angles import arcs, unwrapped
+from dynsrm.data.circle import Circles
 from dynsrm.data.closed_loop import constraints
 from dynsrm.data.interpolation import interpolated
 from dynsrm.data.trajectories import Trajectories
@@ -33,10 +35,14 @@ class Region:
     low: Array
     high: Array
     ties: Array | None = None
+    # The ranges within which angles are compared. Each begins where training had no readings.
+    circles: Circles | None = None
 
     @classmethod
     def of(cls, data: Trajectories) -> "Region":
-        data = interpolated(data)
+        circles = arcs(data) if data.signals.angles else None
+        data = interpolated(unwrapped(data))
+        data = replace(data, states=circles.wrap(data.states)) if circles else data
         some = data.states[:: 1 + len(data.states) // MOST_ROWS_FOR_AXES]
         some = some[np.isfinite(some).all(axis=1)]
         spread = np.where(np.ptp(some, axis=0) > 0, some.std(axis=0), 1)
@@ -50,7 +56,7 @@ class Region:
             low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
         margin = MARGIN * (high - low) + ROUNDING * np.maximum(np.abs(low), np.abs(high))
         margin[len(spread) : axes.shape[1]] += 1e-6
-        return cls(axes, low - margin, high + margin, _ties(data))
+        return cls(axes, low - margin, high + margin, _ties(data), circles)
 
     @property
     def _limits(self) -> tuple[Array, Array]:
@@ -60,10 +66,16 @@ class Region:
 
     @property
     def ranges(self) -> Array:
-        """The training range of each state, then each input. A constant signal's is exactly 0."""
+        """The training range of each state, then each input. A constant signal's is exactly 0.
+
+        An angle's counts as half a turn at most, which is the most that it can be missed by.
+        """
         low, high = self._limits
         varies = high - low > 3 * ROUNDING * np.abs(high)
-        return np.where(varies, (high - low) / (1 + 2 * MARGIN), 0)
+        ranges = np.where(varies, (high - low) / (1 + 2 * MARGIN), 0)
+        if self.circles:
+            np.minimum.at(ranges, self.circles.columns, self.circles.turn / 2)
+        return ranges
 
     @property
     def sizes(self) -> Array:
@@ -88,6 +100,7 @@ class Region:
         """Whether each state, its input, or the two together are outside. A NaN is not."""
         count, n = self.axes.shape[1], len(self.axes)
         with np.errstate(invalid="ignore", over="ignore"):
+            states = self.circles.wrap(states) if self.circles else states
             outside = _beyond(states @ self.axes, self.low[:count], self.high[:count])
             if inputs is not None:
                 outside = outside | _beyond(inputs, self.low[count:], self.high[count:])

@@ -50,6 +50,8 @@ class Signals(Record):
     uneven: bool = False
     # Whether runs go on across missing readings. Otherwise those cut a trajectory into pieces.
     bridged: bool = False
+    # The states that wrap, each with the two ends of its range.
+    angles: dict[str, tuple[float, float]] = {}
 
     def unit(self, name: str) -> str:
         """A signal's unit. A data frame's column has it in its name."""

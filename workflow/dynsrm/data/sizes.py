@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dynsrm.data.angles import lifted, wrap_warnings
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.interpolation import interpolated
@@ -27,6 +28,8 @@ class Sizes(Record):
     memory: int
     # Whether an input has a dead time. Only `survey` looks for one.
     delayed: bool = False
+    # What the user should hear before any training. Only `survey` looks for it.
+    warnings: list[str] = []
     # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
     bridged: bool = False
     whole_rows: "Sizes | None" = None
@@ -54,8 +57,8 @@ class Sizes(Record):
     @classmethod
     def survey(cls, data: Trajectories) -> "Sizes":
         """With what takes longer to find, and what only the default hierarchy needs."""
-        delayed = not data.signals.bridged and any(find_dead_times(data))
-        return cls.of(data).model_copy(update={"delayed": delayed})
+        delayed = not data.signals.bridged and any(find_dead_times(lifted(data)))
+        return cls.of(data).model_copy(update={"delayed": delayed, "warnings": wrap_warnings(data)})
 
     def warmup(self, given: int | None) -> int:
         every_state_read = min(3 * self.spacing - 2, self.typical_length // 3)
@@ -69,7 +72,7 @@ def _memory(data: Trajectories) -> int:
     """Without inputs, all free runs are equally wrong once the states forget their start."""
     if data.signals.inputs:
         return LONGEST_DRIVEN_HORIZON
-    data = interpolated(data)
+    data = interpolated(lifted(data))
     rows = np.flatnonzero(data.measured)[:4000]
     correlations = autocorrelations(data.states[rows, :8], LONGEST_HORIZON, data.age[rows])
     remembered = np.flatnonzero((np.abs(correlations) > FORGOTTEN).any(axis=1))

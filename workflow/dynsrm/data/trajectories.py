@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.circle import Circles
 from dynsrm.data.signals import Signals, positions
 from dynsrm.errors import InputError
 
@@ -187,9 +188,12 @@ class Trajectories:
         return steps
 
     def errors(self, predicted: Array, rows: Array | slice) -> Array:
-        """How far `predicted` is from the readings in `rows`. A missing reading gives 0."""
+        """How far `predicted` is from the readings in `rows`, in the user's units.
+
+        An angle's error goes the short way round, and a missing reading gives 0.
+        """
         readings = self.states[rows]
-        errors = predicted - readings
+        errors = Circles.of(self.signals).shortest(predicted - readings)
         if self.signals.bridged:
             errors[np.isnan(readings)] = 0
         return errors

@@ -41,8 +41,11 @@ class Nominal(Wrapper):
         return self.inner.advance(state, self._timed(inputs))
 
     def start(self, measured: Array, inputs: Array) -> Array:
-        runs, length, _ = inputs.shape
-        clock = np.tile(np.column_stack([np.ones(length), np.arange(length)]), (runs, 1, 1))
+        return self.start_at(measured, inputs, np.zeros((len(inputs), 1)))
+
+    def start_at(self, measured: Array, inputs: Array, first: Array) -> Array:
+        time = first + np.arange(inputs.shape[1])
+        clock = np.stack([np.ones_like(time), time], axis=2)
         return self.inner.start(measured, np.concatenate([inputs, clock], axis=2))
 
     def predict(self, data: Trajectories, rows: Array) -> Array:
@@ -89,6 +92,9 @@ class Clocked(Wrapper):
 
     def advance(self, state: Array, inputs: Array) -> tuple[Array, Array]:
         return self.inner.advance(state, inputs)
+
+    def start_at(self, measured: Array, inputs: Array, first: Array) -> Array:
+        return self.inner.start_at(measured, inputs, first)
 
     def on(self, data: Trajectories) -> tuple[Dynamics, Trajectories]:
         if isinstance(self.timed, KeepsTime) or (data.signals.uneven and data.stamps is not None):

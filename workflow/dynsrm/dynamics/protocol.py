@@ -45,6 +45,10 @@ class Dynamics(ABC):
         """For each number of a state, the value of the signal that it holds, or else `hidden`."""
         return np.full(self.size, hidden)
 
+    def start_at(self, measured: Array, inputs: Array, first: Array) -> Array:
+        """`start`, for rows that begin (runs, 1) `first` periods into their trajectories."""
+        return self.start(measured, inputs)
+
     def on(self, data: Trajectories) -> tuple["Dynamics", Trajectories]:
         """What runs over `data`, and the data as it takes them. They differ where time matters."""
         return self, data

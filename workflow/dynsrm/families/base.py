@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
@@ -15,12 +15,14 @@ from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.kinds import SYSTEM_KINDS
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import Device
+from dynsrm.data.angles import lifted, lifted_signals, on_arcs, unwrapped
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.dynamics.angular import Lifted, Unwrapped
 from dynsrm.dynamics.bridged import Bridged
 from dynsrm.dynamics.clocked import CLOCK_COLUMNS, Clocked, KeepsTime, Nominal
 from dynsrm.dynamics.delayed import Delayed
@@ -86,6 +88,17 @@ class ModelClass(Settings):
     @abstractmethod
     def fit(self, problem: Problem) -> Solution[Parameters]:
         """The named arrays that make up a fitted model."""
+
+    @property
+    def takes_angles(self) -> bool:
+        """Whether it is periodic in an angle by itself. Otherwise it gets the cosine and sine."""
+        return self.continuous
+
+    def view(self, data: Trajectories) -> tuple[Trajectories, Scaling]:
+        """`data` as the family sees them, and their scaling."""
+        seen = unwrapped(data) if self.takes_angles else lifted(data)
+        usual = on_arcs(data) if self.takes_angles else seen
+        return seen, Scaling.of(usual, self.centring) if self.scale else Scaling.none(seen)
 
     def delays(self, data: Trajectories, feedthrough: bool) -> tuple[int, ...]:
         """The rows by which each input is delayed before the family sees it. None: empty."""
@@ -226,7 +239,7 @@ class Fitted:
     def dynamics(self) -> Dynamics:
         """In the user's units."""
         model_class, given = self.model_class, (self.parameters, self.map_lags)
-        n, m = len(self.signals.states), len(self.signals.inputs)
+        n, m = len(self.as_fitted.signals.states), len(self.signals.inputs)
         if not model_class.continuous:
             return self._surrounded(model_class.dynamics(*given, n, m))
         timed = self._surrounded(model_class.timed_dynamics(*given, n, m + CLOCK_COLUMNS))
@@ -240,7 +253,7 @@ class Fitted:
         scaling = self.scaling.extended(clock)
         if not scaling.is_identity:
             dynamics = Scaled(dynamics, scaling)
-        if self.state_bound:
+        if self.state_bound and not self.signals.angles:
             dynamics = Clipped(dynamics, self.state_bound)
         # A model that remembers all rows is a filter, and deals with missing readings itself.
         if self.signals.bridged and math.isfinite(dynamics.memory):
@@ -248,7 +261,19 @@ class Fitted:
             dynamics = Bridged(dynamics, scaling.centre, averaged)
         if history > dynamics.memory:
             dynamics = Averaged(dynamics, history)
-        return Delayed(dynamics, self.delays + (0,) * clock) if self.delays else dynamics
+        if self.delays:
+            dynamics = Delayed(dynamics, self.delays + (0,) * clock)
+        if not self.signals.angles:
+            return dynamics
+        dynamics = (Unwrapped if self.model_class.takes_angles else Lifted)(dynamics, self.signals)
+        return Clipped(dynamics, self.state_bound) if self.state_bound else dynamics
+
+    @property
+    def as_fitted(self) -> Self:
+        """Under the names of the signals that its family saw."""
+        if self.model_class.takes_angles or not self.signals.angles:
+            return self
+        return replace(self, signals=lifted_signals(self.signals))
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached: that holds functions, and is made again where it is needed."""

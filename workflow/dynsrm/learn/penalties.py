@@ -28,7 +28,8 @@ class Complexity:
     def of(cls, model: Model, fitted: Trajectories, study: Study) -> "Complexity | None":
         """None where the family has no penalty. Under `scale`, the scaling is taken as given."""
         ball, n = model.model_class.ball(model.parameters), len(model.signals.states)
-        if ball is None:
+        # The penalty is for the family's own outputs, and an angle is a function of two of them.
+        if ball is None or model.signals.angles:
             return None
         samples = Samples(
             model.scaling.apply(without_dead_time(fitted.in_pieces, model.delays)), model.lags

@@ -112,13 +112,14 @@ def _train(task: Task, train: Trajectories) -> Candidate:
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
-    scaling = Scaling.of(part, model_class.centring) if model_class.scale else Scaling.none(part)
-    delays = model_class.delays(part, training.feedthrough)
-    acting = Samples(without_dead_time(part, delays), samples.lags) if delays else samples
+    seen, scaling = model_class.view(part)
+    delays = model_class.delays(seen, training.feedthrough)
+    seen = without_dead_time(seen, delays) if delays else seen
+    acting = samples if seen is part else Samples(seen, samples.lags)
     if not len(acting.rows):
         raise FitError("no trajectory is longer than its `history` and the dead time together.")
     if part.signals.bridged and not model_class.continuous:
-        acting = _for_a_map(samples)
+        acting = _for_a_map(acting)
     with acquire(training.device, cost.gpu) as device:
         solution, seconds = _solve(task, acting, scaling, device)
 

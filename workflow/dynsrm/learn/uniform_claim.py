@@ -30,6 +30,8 @@ def uniform_claim(
         return Withheld(kind=KIND, reason="It needs `classes`, listed before the data are seen.")
     if learned.final.outcome.task.validated:
         return Withheld(kind=KIND, reason="The model was not fitted to all the training data.")
+    if train.signals.angles:
+        return Withheld(kind=KIND, reason="It does not cover `angles`.")
     if train.signals.bridged:
         return Withheld(kind=KIND, reason="It needs even times, and every state read in each row.")
     if model_class.scale:

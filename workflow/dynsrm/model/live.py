@@ -10,6 +10,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import Program, prefer_compiled
+from dynsrm.data.circle import Circles
 from dynsrm.data.user_arrays import matching
 from dynsrm.errors import InputError
 from dynsrm.model.alarm import Alarm
@@ -48,15 +49,17 @@ class Live:
         self._runs = np.zeros((self.horizon, size + m))
         length = int(min(model.warmup + max(model.delays, default=0), dynamics.memory))
         self._window = np.full((length, n + m), np.nan)
+        self._shortest = Circles.of(model.signals).shortest
         self._fewest, self._warm = model.map_lags.history, min(model.warmup, length)
         # The rows so far; those in the window; and those since a reading was last lost.
         self.rows = self._filled = self._whole = 0
 
         def start(window: Array) -> Array:
-            rows = window.reshape(len(window), -1, n + m)
-            return dynamics.start(rows[..., :n], rows[..., n:])
+            """The rows end to end, and then the number of the first."""
+            rows = window[:, :-1].reshape(len(window), -1, n + m)
+            return dynamics.start_at(rows[..., :n], rows[..., n:], window[:, -1:])
 
-        self._start, self._quick_start = start, Program(start, self._window.size).for_one_row()
+        self._start, self._quick_start = start, Program(start, self._window.size + 1).for_one_row()
         self._advance, self._run = dynamics.recursion.for_rows(), dynamics.recursion.for_one_run()
 
     def update(self, states: Any, inputs: Any = None) -> None:
@@ -68,7 +71,7 @@ class Live:
         if self._filled >= self._fewest:
             self._runs[:, size:] = row[n:]
             stepped = self._advance(self._runs)
-            errors = stepped[:, size:] - row[:n]
+            errors = self._shortest(stepped[:, size:] - row[:n])
             self._band.close_row(self.rows, stepped, errors, self._runs)
             if lost:
                 blind = bool(np.isnan(row[:n]).all())
@@ -83,10 +86,14 @@ class Live:
         elif blind:
             self._runs[0, :size] = stepped[0, :size]
         elif self._filled == len(window):
-            self._runs[0, :size] = self._quick_start(window.ravel())
+            self._runs[0, :size] = self._quick_start(self._latest())
         else:
             with prefer_compiled(), np.errstate(all="ignore"):
-                self._runs[0, :size] = self._start(window[-self._filled :].reshape(1, -1))
+                self._runs[0, :size] = self._start(self._latest()[None])
+
+    def _latest(self) -> Array:
+        rows = self._window[-self._filled :], self.rows - self._filled
+        return np.concatenate(rows, axis=None)
 
     def _row(self, states: Any, inputs: Any) -> Array:
         inputs, signals = NO_INPUTS if inputs is None else inputs, self.model.signals

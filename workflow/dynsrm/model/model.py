@@ -263,7 +263,7 @@ class Model(Contents):
 
     def equations(self) -> list[str]:
         """Of a sparse or process model: each state's equation, in the user's names."""
-        return self.model_class.equations(self)
+        return self.model_class.equations(self.as_fitted)
 
     def save(self, path: Path | str) -> None:
         """Write a self-contained netCDF file."""

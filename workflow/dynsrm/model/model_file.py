@@ -1,12 +1,13 @@
 """What a model consists of, and its netCDF file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import AnyClaim
 from dynsrm.compute.arrays import Array
+from dynsrm.data.circle import Circles
 from dynsrm.data.common_clock import timed_as
 from dynsrm.data.region import Region
 from dynsrm.data.scaling import Scaling
@@ -80,6 +81,8 @@ def write_model(model: Contents, path: Path | str) -> None:
     }
     if model.region.ties is not None:
         arrays["region_ties"] = (("tie_entry", "tie"), model.region.ties)
+    if circles := model.region.circles:
+        arrays["region_arcs"] = (("angle",), circles.low)
     if model.half_widths is not None:
         arrays["tube"] = (("step", "component"), model.half_widths)
     parts = {name: vars(part) for name in PARTS if (part := getattr(model, name))}
@@ -98,7 +101,8 @@ def read_model(path: Path | str) -> dict[str, Any]:
     def members(part: str) -> dict[str, Array]:
         return {k.partition("_")[2]: v for k, v in arrays.items() if k.startswith(f"{part}_")}
 
-    return dict(parse(_Description, given, str(path))) | {
+    description, arcs = parse(_Description, given, str(path)), arrays.get("region_arcs")
+    return dict(description) | {
         **{part: kind(**members(part)) for part, kind in PARTS.items() if members(part)},
         "parameters": members(PARAMETER),
         "scaling": Scaling(arrays["centre"], arrays["spread"]),
@@ -107,6 +111,7 @@ def read_model(path: Path | str) -> dict[str, Any]:
             arrays["region_low"],
             arrays["region_high"],
             arrays.get("region_ties"),
+            None if arcs is None else replace(Circles.of(description.signals), low=arcs),
         ),
         "half_widths": arrays.get("tube"),
     }

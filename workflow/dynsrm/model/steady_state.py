@@ -57,12 +57,17 @@ def _solve(model: Contents, state: Array, inputs: Array) -> Array | None:
     """Newton's method on step(z) − z. Least squares keeps what an integrator leaves free."""
     dynamics = model.dynamics
     scale, size = dynamics.per_state(model.region.sizes, 1), dynamics.size
+    names = model.signals.states + model.signals.inputs
+    turns = dynamics.per_state(
+        np.array([np.ptp(model.signals.angles.get(n, 0.0)) for n in names]), 0
+    )
 
     def drift(states: Array) -> Array:
         held = np.tile(inputs, (len(states), 1))
         with prefer_compiled():
             following = dynamics.recursion.run(states, held, np.ones(len(states), int))[0]
-        return (following - states) / scale
+        moves = following - states
+        return (moves - turns * np.round(moves / np.where(turns, turns, np.inf))) / scale
 
     for _ in range(NEWTON_STEPS):
         residual = drift(state[None])[0]

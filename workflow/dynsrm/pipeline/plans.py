@@ -42,6 +42,7 @@ class Plans:
                 require_library(plan.experiment.device)
             _refuse_results_as_data(plan, self.main)
         self._renewals: dict[str, list[str]] = {}
+        self._unwarned: dict[str, Plan] = {}
         self._by_key: dict[tuple[str, str], list[Plan]] = defaultdict(list)
         for main in self.main.values():
             for plan in (main, *main.repeats):
@@ -51,6 +52,7 @@ class Plans:
     def check_results(self) -> None:
         """Find out what is damaged or out of date. This is for the run, and not for its jobs."""
         prepare_results(self.main.values())
+        self._unwarned = dict(self.main)
         for name, plan in self.main.items():
             self._renewals[name] = renewal(plan.report_key, RESULTS / name)
 
@@ -88,6 +90,10 @@ class Plans:
         """Each class's first fit. The default hierarchy and the resources wait for the data."""
         plan = self.of(wildcards)
         self.checkpoints.prepare_data.get(experiment=plan.name, key=plan.data_key)
+        if plan is self._unwarned.get(plan.name):
+            del self._unwarned[plan.name]
+            for text in plan.sizes.warnings:
+                print(f"Warning in experiment {plan.name}: {text}", file=sys.stderr, flush=True)
         return [plan.fit(folder) for folder in plan.tasks]
 
     def learned(self, wildcards: Any) -> list[str]:

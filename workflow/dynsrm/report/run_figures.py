@@ -1,10 +1,13 @@
 """How the selected model follows measurements: free runs, a phase portrait, error by step."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.angles import unwrapped
 from dynsrm.data.interpolation import interpolated
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
@@ -21,7 +24,12 @@ RUNS_SIDE_BY_SIDE = 3
 def first_runs(model: Model, data: Trajectories, horizon: int) -> FreeRuns:
     """Free runs over the first pieces of `data`, which are not picked for their looks."""
     firsts = np.flatnonzero(data.age == model.warmup)[:MOST_RUNS]
-    return run_freely(model, data, firsts, min(10 * max(horizon, 10), MOST_STEPS))
+    free = run_freely(model, data, firsts, min(10 * max(horizon, 10), MOST_STEPS))
+    if not model.signals.angles or np.isinf(free.predicted).any():
+        return free
+    # Angles are drawn through their turns, so that a wrap does not look like an error.
+    runs, predicted = unwrapped(free.runs), unwrapped(replace(free.runs, states=free.predicted))
+    return replace(free, runs=runs, predicted=predicted.states)
 
 
 def _limits(measured: Array) -> tuple[float, float]:

@@ -39,9 +39,10 @@ def right_side(
 def _atom(atom: Array, names: Sequence[str], centre: Array, spread: Array) -> tuple[str, float]:
     kind, i, j = int(atom[0]), int(atom[1]), int(atom[3])
     if kind:
-        return (
-            f"{'sin' if kind == 1 else 'cos'}({names[i]}{f' - {names[j]}' if i != j else ''})",
-            1.0,
+        first, second = (
+            names[at] + "*pi/180" * bool(abs(factor) < spread[at] / 2)
+            for at, factor in ((i, atom[2]), (j, atom[4]))
         )
+        return f"{'sin' if kind == 1 else 'cos'}({first}{f' - {second}' if i != j else ''})", 1.0
     shifted = f"({names[i]} {'-' if centre[i] > 0 else '+'} {abs(centre[i]):.12g})"
     return shifted if centre[i] else names[i], spread[i]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import load_interpreter, prefer_compiled
+from dynsrm.data.circle import Circles
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring
 from dynsrm.data.segments import evenly
@@ -139,7 +140,10 @@ class Sparse(ModelClass):
         if timed:
             samples = with_lengths(data)
             steps = functools.partial(between_whole_rows, data, samples)
-        atoms, terms = candidate_terms(self.degree, centre, spread, self._angles(samples, spread))
+        circles = Circles.of(data.signals)
+        turns = dict(zip(circles.columns.tolist(), circles.turn, strict=True))
+        waves = {*self._angles(samples, spread), *(() if self.is_linear else turns)}
+        atoms, terms = candidate_terms(self.degree, centre, spread, sorted(waves), turns)
         candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))), 0, timed)
         search = term_search.Search(candidates, self.criterion, self.terms or MOST_TERMS)
         diffuses = False

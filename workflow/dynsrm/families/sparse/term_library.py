@@ -1,7 +1,7 @@
 """The candidate terms of a sparse model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
@@ -17,14 +17,17 @@ def count_monomials(variables: int, degree: int) -> int:
 
 
 def candidate_terms(
-    degree: int, centre: Array, spread: Array, angles: Sequence[int]
+    degree: int, centre: Array, spread: Array, angles: Sequence[int], turns: Mapping[int, float]
 ) -> tuple[Array, Array]:
     """The atoms and terms, simplest first, for variables z = (signal − centre)/spread.
 
     They are the monomials up to `degree`; and the sine and the cosine of each of the `angles` and
-    of their differences, alone and times each variable.
+    of their differences, alone and times each variable. The variables that wrap, after their
+    `turns`, enter through those waves only.
     """
     width = len(centre)
+    radians = np.array([2 * math.pi / turns.get(i, 2 * math.pi) for i in range(width)])
+    centre, spread = centre * radians, spread * radians
     arguments = [(i, spread[i], i, 0, centre[i]) for i in angles]
     arguments += [
         (i, spread[i], j, -spread[j], centre[i] - centre[j]) for i, j in combinations(angles, 2)
@@ -43,6 +46,7 @@ def candidate_terms(
     ]
     terms += [(wave,) for wave in range(width, len(atoms))]
     terms += [(i, wave) for wave in range(width, len(atoms)) for i in range(width)]
+    terms = [term for term in terms if turns.keys().isdisjoint(term)]
     longest = max(map(len, terms))
     return np.array(atoms, float), np.array(
         [term + (-1,) * (longest - len(term)) for term in terms]

@@ -84,7 +84,7 @@ def loss_claims(
     if reason := why_dependent(test):
         return [
             *(Withheld(kind=kind, reason=reason) for kind in INDEPENDENT_KINDS),
-            _sequential_risk(losses, cap(validation.step_cap if validation else None), len(test)),
+            _sequential_risk(losses, cap(validation.step_cap if validation else None), test),
         ]
     means = samples.per_trajectory(steps)
     chosen = one_per_unit(test, np.unique(test.owner[samples.rows]), settings.seed)
@@ -143,7 +143,7 @@ def _trajectory_error(losses: _Losses, population: Population) -> Claim | Withhe
     return losses.claim(TrajectoryError, found.value, losses.largest, text, **keys)
 
 
-def _sequential_risk(losses: _Losses, cap: float, trajectories: int) -> Claim | Withheld:
+def _sequential_risk(losses: _Losses, cap: float, test: Trajectories) -> Claim | Withheld:
     """Valid however the data were split, since all the training data count as the past."""
     if math.isinf(cap):
         return Withheld(kind="sequential_risk", reason=NO_CAP)
@@ -157,8 +157,8 @@ def _sequential_risk(losses: _Losses, cap: float, trajectories: int) -> Claim | 
         f"{over:,} of the steps passed. The past is all the training "
         "data and the earlier held-out steps."
     )
-    text += how_rows_count(losses.model.signals.uneven, losses.model.signals.bridged)
-    if trajectories > 1:
+    text += how_rows_count(test.signals.uneven, test.signals.bridged)
+    if len(test) > 1:
         text += (
             " That includes any training data that were recorded after these steps, or on the "
             "same subject or day, so it is no forecast for a new one."

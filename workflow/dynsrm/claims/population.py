@@ -43,7 +43,7 @@ class Population(Record):
     def members(self, seen: str) -> str:
         """As a phrase. `seen` says what was done with the units, such as "tested"."""
         source = " from new groups" * self.grouped
-        times = ", read at times like theirs" * self.bridged
+        times = ", read at times like theirs" * (self.uneven or self.bridged)
         inputs = f", under their {self._inputs} only" if self.waveforms else ""
         return f"new trajectories{source} like the {self.units:,} {seen}{times}{inputs}"
 

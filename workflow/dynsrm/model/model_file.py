@@ -55,7 +55,7 @@ class Contents(Fitted):
         signals, own = self.signals, data.signals
         signals.require_same(own, what, "the model", any_period=follows_time(self))
         if follows_time(self) and (own.uneven or not signals.same_period(own)):
-            signals = signals.model_copy(update={"uneven": True, "bridged": True})
+            signals = signals.model_copy(update={"uneven": True})
         return timed_as(data, signals, what, "the model")
 
     def why_too_wide(self, bound: float, loss: Loss) -> str:

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from dynsrm.sources.systems.integration import runge_kutta
+from dynsrm.compute.integration import runge_kutta
 
 warnings.simplefilter("ignore")
 GP_SAMPLES = 700

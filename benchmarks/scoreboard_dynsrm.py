@@ -51,7 +51,7 @@ def run(problem: Problem, settings: dict, seed: int) -> dict:
     The summary's own test errors pool the test sets and may start on other rows, so each class's
     model is scored again, as the peers are.
     """
-    from dynsrm.report.remarks import cautions
+    from dynsrm.report.cautions import cautions
 
     given = {"seed": seed, "dt": problem.dt, "feedthrough": problem.feedthrough}
     if problem.tests:

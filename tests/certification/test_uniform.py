@@ -90,7 +90,7 @@ def test_states_beyond_the_bound_are_an_error(swings):
         dynsrm.identify(swings, classes=KERNELS, state_bound=1)
 
 
-@pytest.mark.parametrize(("share", "claimed"), [(0, True), (0.5, False)])
+@pytest.mark.parametrize(("share", "claimed"), [(0, True), (0.5, True), (0.04, False)])
 def test_a_few_simulated_trajectories_count_only_while_they_are_whole(share, claimed):
     system = DoublePendulum(trajectories=10, steps=10)
     result = identify_source(system, **SRM | {"classes": KERNELS, "test_share": share})

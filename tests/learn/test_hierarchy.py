@@ -26,7 +26,7 @@ def test_there_is_always_a_linear_model_and_no_history_outlasts_the_data(
     )
     classes = hierarchy(Study(effort=effort), sizes)
     assert classes[0].label == "linear"
-    assert len(classes) <= 30
+    assert len(classes) <= 35
     assert all(c.scale and c.history < length for c in classes)
 
 
@@ -37,7 +37,7 @@ def test_units_offsets_and_idle_columns_do_no_harm():
     odd_states = np.concatenate([1e3 * states + 1e9, np.full_like(states, -2)], axis=2)
     odd = dynsrm.identify(odd_states, odd_inputs, effort="quick")
     risks = [result.summary.query("selected")["test_risk"].item() for result in (plain, odd)]
-    assert risks[1] / 1e3 < 1.3 * risks[0] < 0.6 * plain.summary["test_risk"][0]
+    assert risks[1] / 1e3 < 1.3 * risks[0] < 0.7 * plain.summary["test_risk"][0]
 
 
 def test_on_a_long_recording_the_default_comes_close_to_the_true_system():

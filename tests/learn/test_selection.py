@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
+from scipy.signal import lfilter
 
 import dynsrm
 
@@ -12,8 +14,8 @@ def test_a_model_that_diverges_ranks_below_a_stable_one_with_a_larger_error():
         inputs[time] = -0.9 * states[time] + rng.normal()
         states[time + 1] = 1.3 * states[time] + inputs[time] + 0.01 * rng.normal()
     classes = [{"family": "linear"}, {"family": "gaussian_kernel", "gamma": 0.5, "centres": 8}]
-    summary = dynsrm.identify(states, inputs, classes=classes, test_share=0, horizon=2).summary
-    assert summary["validation_error"][0] < summary["validation_error"][1]
+    summary = dynsrm.identify(states, inputs, classes=classes, test_share=0, horizon=300).summary
+    assert summary["train_error"][0] < summary["train_error"][1]
     assert summary["status"].str.contains("diverged").tolist() == [True, False]
     assert summary["selected"].tolist() == [False, True]
 
@@ -33,3 +35,57 @@ def test_a_long_history_gains_nothing_by_skipping_the_hard_first_rows(seed):
         assert row.test_risk == pytest.approx(np.abs(model.predict(test) - test)[:, 6:].mean())
         errors = (model.simulate(test[:, :6], steps=34) - test)[:, 6:]
         assert row.test_rollout_rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_a_class_that_blows_up_on_larger_inputs_loses_to_a_safe_one_that_validates_worse():
+    rng = np.random.default_rng(0)
+    # Beyond x = 1 the true cubic spring lets go, and inputs half as large again would get there.
+    states, inputs = np.zeros(1200), rng.uniform(-0.3, 0.3, 40).repeat(30)
+    for time in range(1199):
+        states[time + 1] = states[time] + 0.3 * (inputs[time] - states[time] + states[time] ** 3)
+    classes = [{"family": "sparse", "degree": 3}, {"family": "linear"}]
+    noisy = states + 0.005 * rng.normal(size=1200)
+    summary = dynsrm.identify(noisy, inputs, classes=classes, test_share=0).summary
+    assert summary["validation_error"][0] < summary["validation_error"][1]
+    assert "blew up" in summary["status"][0]
+    assert summary["selected"].tolist() == [False, True]
+
+    exact = dynsrm.identify(states, inputs, classes=classes, test_share=0)
+    assert exact.summary["selected"].tolist() == [True, False]
+    assert "Caution: The model blew up" in repr(exact)
+
+
+def test_of_classes_that_validation_cannot_tell_apart_the_smaller_wins():
+    luckier = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        inputs = rng.normal(size=800)
+        states = lfilter([0, 1], [1, -0.5], inputs + 0.3 * rng.normal(size=800))
+        classes = {"family": "linear", "history": [1, 4, 8]}
+        summary = dynsrm.identify(states, inputs, classes=classes, test_share=0).summary
+        assert summary["selected"][0]
+        luckier += summary["validation_error"].idxmin() > 0
+    assert luckier
+
+
+def test_an_outbreak_that_ends_at_rest_gives_its_equations():
+    def field(_, x):
+        return [-0.9 * x[0] * x[1], 0.9 * x[0] * x[1] - 0.25 * x[1]]
+
+    def outbreak(start):
+        return solve_ivp(field, (0, 100), start, t_eval=np.arange(500) / 5, rtol=1e-9).y.T
+
+    seen, other = outbreak([0.995, 0.005]), outbreak([0.8, 0.01])
+    noisy = seen + 0.01 * seen.std(axis=0) * np.random.default_rng(0).normal(size=seen.shape)
+    model = dynsrm.identify(noisy, effort="quick", test_share=0, warmup=8).model
+    assert np.abs(model.simulate(other[:8], steps=492) - other).max() < 0.01
+
+
+def test_with_few_rows_a_few_products_compete_with_the_linear_model():
+    def field(_, x):
+        return [x[0] * (1 - x[1]), x[1] * (x[0] - 1)]
+
+    states = solve_ivp(field, (0, 20), [1.6, 1], t_eval=np.arange(36) / 2, rtol=1e-9).y.T
+    summary = dynsrm.identify(states).summary.set_index("family")
+    assert summary.loc["sparse", "selected"]
+    assert summary.loc["sparse", "test_rollout_rmse"] < 0.01

@@ -2,10 +2,10 @@ import numpy as np
 from scipy.signal import lfilter
 
 from dynsrm.config.fit_settings import Training
+from dynsrm.data.splits import validation_rows
 from dynsrm.data.user_arrays import from_arrays
 from dynsrm.families.linear import Linear
 from dynsrm.learn.training import Task, train_class
-from dynsrm.model.validation import validation_rows
 
 
 def recording(rows):

@@ -15,12 +15,12 @@ from dynsrm.config.study import Study
 from dynsrm.data.angles import wrap_warnings
 from dynsrm.data.closed_loop import Excitation
 from dynsrm.data.origin import Origin
+from dynsrm.data.splits import validation_rows
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import Evidence
 from dynsrm.learn.learning import Learned
 from dynsrm.learn.uniform_claim import uniform_claim
 from dynsrm.model.model import Model, load
-from dynsrm.model.validation import validation_rows
 from dynsrm.settings import Record
 from dynsrm.storage.atomic import write_text
 

@@ -52,6 +52,12 @@ class Segments:
         """Knowing which of its states are readings of `data`."""
         return replace(self, read=~np.isnan(data.states[stretches(self.firsts, self.lengths)]))
 
+    def thinned(self, rows: int) -> "Segments":
+        """Some from all over, with about that many `rows` at most."""
+        count = len(self.lengths)
+        chosen = evenly(np.arange(count), count * rows // len(self.states))
+        return self.keep(np.isin(np.arange(count), chosen))
+
 
 def evenly(items: Array, most: int) -> Array:
     """At most `most` of the `items`, spread over them all."""

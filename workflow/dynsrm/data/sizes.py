@@ -5,6 +5,7 @@ import numpy as np
 from dynsrm.data.angles import lifted, wrap_warnings
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
+from dynsrm.data.instability import growth_rate
 from dynsrm.data.interpolation import interpolated
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
@@ -14,6 +15,7 @@ LONGEST_HORIZON = 100
 LONGEST_DRIVEN_HORIZON = 2000
 SHORTEST_MEMORY = 5
 FORGOTTEN = 0.3
+LONGER = 3
 
 
 class Sizes(Record):
@@ -30,6 +32,8 @@ class Sizes(Record):
     delayed: bool = False
     # What the user should hear before any training. Only `survey` looks for it.
     warnings: list[str] = []
+    # Whether a controller holds an unstable plant, which no long replay of its inputs can follow.
+    unstable: bool = False
     # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
     bridged: bool = False
     whole_rows: "Sizes | None" = None
@@ -42,6 +46,7 @@ class Sizes(Record):
         pieces = data.in_pieces
         for_maps = bridged and not data.signals.uneven and pieces.transitions
         readings = (~np.isnan(data.states)).sum(axis=0).min() if bridged else len(data.states)
+        growth = 0 if bridged else growth_rate(data)
         return cls(
             bridged=bridged,
             whole_rows=cls.of(pieces) if for_maps else None,
@@ -51,7 +56,8 @@ class Sizes(Record):
             typical_length=data.typical_length,
             states=data.states.shape[1],
             inputs=data.inputs.shape[1],
-            memory=_memory(data),
+            memory=max(round(1 / growth), SHORTEST_MEMORY) if growth else _memory(data),
+            unstable=growth > 0,
         )
 
     @classmethod
@@ -66,6 +72,10 @@ class Sizes(Record):
 
     def horizon(self, given: int | None, warmup: int | None) -> int:
         return given or min(max(self.typical_length - self.warmup(warmup), 1), self.memory)
+
+    def trial_steps(self, horizon: int | None) -> int:
+        """The length of runs that outlast those in use, yet leave an unstable plant finite."""
+        return LONGER * (horizon or (self.memory if self.unstable else self.typical_length))
 
 
 def _memory(data: Trajectories) -> int:

@@ -20,6 +20,7 @@ from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
+from dynsrm.data.segments import Segments
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.angular import Lifted, Unwrapped
@@ -32,11 +33,13 @@ from dynsrm.dynamics.wrappers import Averaged, Clipped, Scaled
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Record, Settings
+from dynsrm.solvers.multiple_shooting import lengthening_segments
 from dynsrm.solvers.solution import Solution
 
 Parameters = Mapping[str, Array]
 
 MOST_HISTORY = 500
+DRAFT_ROWS = 2500
 FreeRunSteps = Annotated[Count, Field(ge=2, le=1_000_000)] | None
 
 
@@ -49,6 +52,13 @@ class Problem:
     rng: np.random.Generator
     scaling: Scaling
     device: Device
+    # A draft only has to show where its class ranks, so it may take fewer rows, restarts or steps.
+    draft: bool = False
+
+    def segments(self, steps: int, parameters: int) -> list[Segments]:
+        """Ever longer free runs to train on. A draft gets some of them."""
+        stages = lengthening_segments(self.samples, steps, parameters)
+        return [stage.thinned(DRAFT_ROWS) for stage in stages] if self.draft else stages
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a family may know when it proposes its default classes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -16,8 +17,12 @@ Proposals = Iterator[dict[str, Any]]
 LONG = 30
 # With fewer transitions than this, a flexible model needs to be held back.
 SHORT_RECORD = 5000
-# With fewer, validation has under ten steps, and a flexible model that wins has won by luck.
+# A flexible model that validates well on fewer than ten steps has done so by luck.
 FEWEST_TO_CHOOSE = 40
+# Between these numbers of transitions, settings move from those for few data to those for many.
+SCARCE, PLENTY = 1000, 16_000
+# The fewest steps that make a free run to train on.
+SHORTEST_RUN = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Situation:
 
     def by_effort(self, quick: T, default: T, thorough: T) -> T:
         return {"quick": quick, "default": default, "thorough": thorough}[self.effort]
+
+    def by_size(self, scarce: float, plenty: float) -> float:
+        """A setting that moves geometrically with the number of transitions, between two ends."""
+        share = math.log(self.sizes.transitions / SCARCE) / math.log(PLENTY / SCARCE)
+        return float(scarce * (plenty / scarce) ** min(max(share, 0), 1))
 
     @property
     def can_choose(self) -> bool:
@@ -57,12 +67,13 @@ class Situation:
 
     @property
     def trains_on_free_runs(self) -> bool:
-        return self.long and self.sizes.states <= 8
+        return self.sizes.typical_length > SHORTEST_RUN and self.sizes.states <= 8
 
     @property
     def steps(self) -> int:
         """The length of the free runs to train on. Inputs keep a run on course for longer."""
-        return 100 if self.sizes.inputs else min(max(self.sizes.memory // 2, 10), 40)
+        memory = self.sizes.memory
+        return min(memory, 100) if self.sizes.inputs else min(max(memory // 2, 10), 40)
 
     @property
     def averaged(self) -> int:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from dynsrm.config.study import Study
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import ModelClass
+from dynsrm.learn.finals import FRAGILITY
+from dynsrm.learn.holdout import Holdout
 from dynsrm.learn.selection import Ranking, rank_classes
 from dynsrm.learn.training import Candidate, Task, train_class
 from dynsrm.model.model import Model
@@ -22,12 +24,14 @@ def first_task(model_class: ModelClass, study: Study) -> Task:
         model_class=model_class.under(study.select),
         training=study.training,
         validated=study.select == "validation",
+        draft=study.select == "validation" and study.classes is None and study.effort != "thorough",
     )
 
 
 def second_task(first: Task) -> Task:
     """The winner's other fit: on all training data, or, after SRM, with some held out."""
-    return first.model_copy(update={"validated": not first.validated})
+    changes = {"validated": not first.validated, "draft": False, "stressed": first.validated}
+    return first.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
@@ -44,20 +48,26 @@ class Learned:
 
     @property
     def final(self) -> Candidate:
-        """The winner, fitted to all the training data, unless that fit is much worse."""
+        """The winner, fitted to all the training data, unless that is much worse or less safe."""
         whole, first = self._winners(validated=False), self.candidates[self.ranking.winner]
         if whole.model is None:
             return first
         sizes = whole.model.region.sizes[: whole.model.dynamics.outputs]
         rounding = float(whole.outcome.task.training.loss(ROUNDING * sizes))
         # It has seen the validation rows, so doing much worse there means a poor local optimum.
-        worse = whole.outcome.check_error > WORSE_REFIT * first.outcome.check_error + rounding
+        allowed = 1 / FRAGILITY if whole.outcome.fragile > self.ranking.fragile else WORSE_REFIT
+        worse = whole.outcome.check_error > allowed * first.outcome.check_error + rounding
         return first if worse else whole
 
     @property
     def model(self) -> Model:
         assert self.final.model, "a failed class cannot win"
         return self.final.model
+
+    @property
+    def fragile(self) -> bool:
+        """Whether the model blew up in a trial that is harder than the training data."""
+        return self.final.outcome.fragile if self.final is self.refit else self.ranking.fragile
 
     @property
     def horizon(self) -> int:
@@ -78,6 +88,7 @@ class Learned:
 def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> Learned:
     """In one process, what the rules `train_class` and `rank_classes` do."""
     tasks = [first_task(model_class, study) for model_class in classes]
-    candidates = [train_class(task, train) for task in tasks]
-    ranking = rank_classes(candidates, train, study)
-    return Learned(candidates, ranking, train_class(second_task(tasks[ranking.winner]), train))
+    holdout = Holdout(train, study.seed)
+    candidates = [train_class(task, holdout) for task in tasks]
+    ranking = rank_classes(candidates, holdout, study)
+    return Learned(candidates, ranking, train_class(second_task(tasks[ranking.winner]), holdout))

@@ -6,13 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from dynsrm.config.study import Study
-from dynsrm.data.scaling import Scaling
-from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
+from dynsrm.learn.finals import Entrant, run_finals
+from dynsrm.learn.holdout import Holdout
 from dynsrm.learn.penalties import Complexity
 from dynsrm.learn.training import Candidate, Outcome
-from dynsrm.model.model import Model
-from dynsrm.model.validation import ranking_errors, validation_rows, validation_runs
 from dynsrm.settings import Record
 
 
@@ -28,6 +26,8 @@ class Standing(Record):
     srm_error: float | None = None
     validation_error: float | None = None
     diverged: bool = False
+    # Why it lost to a class with a larger `validation_error`.
+    passed_over: str = ""
 
 
 class Ranking(Record):
@@ -35,20 +35,28 @@ class Ranking(Record):
 
     standings: list[Standing]
     order: list[int]
+    # Whether the winner blew up in a trial that is harder than the training data.
+    fragile: bool = False
 
     @property
     def winner(self) -> int:
         return self.order[0]
 
 
-def rank_classes(candidates: Sequence[Candidate], train: Trajectories, study: Study) -> Ranking:
-    """Rank by `srm_error`, or by `validation_error` with the classes that diverged last."""
-    errors = _validation_errors(candidates, train, study)
+def rank_classes(candidates: Sequence[Candidate], holdout: Holdout, study: Study) -> Ranking:
+    """By `srm_error`; or by `validation_error`, with the winner of the finals first."""
+    skipped = max((c.model.warmup for c in candidates if c.model), default=0)
+    entrants = {
+        index: Entrant(c.model, holdout, study, skipped)
+        for index, c in enumerate(candidates)
+        if c.model and c.outcome.validation
+    }
+    errors = {i: _validation_error(e, candidates[i].outcome) for i, e in entrants.items()}
     standings = [
-        standing(candidate, train, study, len(candidates)).model_copy(
-            update={"validation_error": error}
+        standing(candidate, holdout, study, len(candidates)).model_copy(
+            update={"validation_error": errors.get(index)}
         )
-        for candidate, error in zip(candidates, errors, strict=True)
+        for index, candidate in enumerate(candidates)
     ]
 
     def rank(index: int) -> tuple[bool, bool, float, float]:
@@ -65,33 +73,30 @@ def rank_classes(candidates: Sequence[Candidate], train: Trajectories, study: St
             for c in candidates[:5]
         )
         raise InputError("\n".join(["No class can be selected.", *reasons]))
-    return Ranking(standings=standings, order=order)
+    sound = {i: errors[i] for i in order if i in errors and not standings[i].diverged}
+    if not sound:
+        return Ranking(standings=standings, order=order)
+    winner, reasons_lost = run_finals(entrants, sound)
+    for index, reason in reasons_lost.items():
+        standings[index] = standings[index].model_copy(update={"passed_over": reason})
+    order.sort(key=lambda index: index != winner)
+    return Ranking(standings=standings, order=order, fragile=entrants[winner].fragile)
 
 
-def _validation_errors(
-    candidates: Sequence[Candidate], train: Trajectories, study: Study
-) -> list[float | None]:
+def _validation_error(entrant: Entrant, outcome: Outcome) -> float:
     """All on the same rows: those after the longest warm-up. A class's own job cannot know it."""
-    skipped = max((c.model.warmup for c in candidates if c.model), default=0)
-    held, scaling = validation_rows(train, study.seed), Scaling.of(train)
-    oldest_skipped = train.age[held & (train.age < skipped)].max(initial=-1)
-
-    def error(model: Model | None, outcome: Outcome) -> float | None:
-        if model is None or outcome.validation is None:
-            return None
-        if model.warmup > oldest_skipped:
-            return float(np.mean(outcome.validation.errors))
-        runs = validation_runs(model, train, held, outcome.horizon, skipped)
-        return float(np.mean(ranking_errors(runs, scaling, study.loss)))
-
-    return [error(candidate.model, candidate.outcome) for candidate in candidates]
+    assert outcome.validation
+    ages = entrant.holdout.train.age[entrant.holdout.held]
+    if entrant.model.warmup > ages[ages < entrant.skipped].max(initial=-1):
+        return float(np.mean(outcome.validation.errors))
+    return float(entrant.blocks.sum())
 
 
-def standing(candidate: Candidate, train: Trajectories, study: Study, classes: int) -> Standing:
+def standing(candidate: Candidate, holdout: Holdout, study: Study, classes: int) -> Standing:
     outcome, validation = candidate.outcome, candidate.outcome.validation
     if candidate.model is None or outcome.train_error is None:
         return Standing(label=outcome.task.model_class.label, status=outcome.status)
-    complexity = Complexity.of(candidate.model, outcome.task.fitted_part(train), study)
+    complexity = Complexity.of(candidate.model, holdout.fitted_part(outcome.task.validated), study)
     penalty = complexity.penalty(study, classes) if complexity else None
     return Standing(
         label=outcome.task.model_class.label,

@@ -20,8 +20,10 @@ from dynsrm.dynamics.predictions import step_losses
 from dynsrm.errors import FitError
 from dynsrm.families import AnyClass
 from dynsrm.families.base import Cost, Problem
+from dynsrm.learn.holdout import Holdout
 from dynsrm.model.model import Model, load
-from dynsrm.model.validation import Validation, validate, validation_rows
+from dynsrm.model.stress import blows_up
+from dynsrm.model.validation import Validation, validate
 from dynsrm.settings import Record, random_stream
 from dynsrm.solvers.solution import Solution
 from dynsrm.storage.atomic import write_text
@@ -37,6 +39,10 @@ class Task(Record):
     model_class: AnyClass
     training: Training
     validated: bool
+    # Whether the family may spend less than its settings allow, since the winner is fitted again.
+    draft: bool = False
+    # Whether the fit is then put through trials that are harder than the training data.
+    stressed: bool = False
 
     def cost(self, sizes: Sizes) -> Cost:
         features = Lags(self.model_class.history, self.training.feedthrough).count(
@@ -48,9 +54,6 @@ class Task(Record):
         return self.training.device == "cuda" or (
             self.training.device == "auto" and self.cost(sizes).gpu
         )
-
-    def fitted_part(self, train: Trajectories) -> Trajectories:
-        return train.keep(~validation_rows(train, self.training.seed)) if self.validated else train
 
 
 class Outcome(Record):
@@ -66,6 +69,8 @@ class Outcome(Record):
     validation: Validation | None = None
     # On the validation rows, whether or not the fit saw them. Infinite if it diverged there.
     check_error: float = 0.0
+    # Whether it was `stressed`, and blew up.
+    fragile: bool = False
     # The device and the libraries that made the fit.
     made_with: dict[str, str] = {}
 
@@ -90,25 +95,26 @@ class Candidate:
         return cls(outcome, None if failed else load(path.with_name("model.nc")))
 
 
-def train_class(task: Task, train: Trajectories) -> Candidate:
+def train_class(task: Task, train: Trajectories | Holdout) -> Candidate:
     """Fit the task's class. One that cannot be fitted gives a failed candidate, not an error."""
     try:
-        return _train(task, train)
+        return _train(
+            task, train if isinstance(train, Holdout) else Holdout(train, task.training.seed)
+        )
     except (FitError, np.linalg.LinAlgError) as error:
         return Candidate(Outcome(task=task, status=f"failed: {error}"), None)
 
 
-def _train(task: Task, train: Trajectories) -> Candidate:
+def _train(task: Task, holdout: Holdout) -> Candidate:
     model_class, training = task.model_class, task.training
-    sizes = Sizes.of(train)
+    train, sizes = holdout.train, holdout.sizes
     if (cost := task.cost(sizes)).values > MOST_VALUES:
         raise FitError(
             f"it would hold {8e-9 * cost.values:,.0f} GB, past the limit of "
             f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
             "data with `every`."
         )
-    held = validation_rows(train, training.seed)
-    part = train.keep(~held) if task.validated else train
+    part = holdout.fitted_part(task.validated)
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
@@ -140,7 +146,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         raise FitError("its predictions overflow on the training data.")
     horizon = sizes.horizon(training.horizon, training.warmup)
     try:
-        check = validate(model, train, held, training.loss, horizon)
+        check = validate(model, train, holdout.held, training.loss, horizon)
     except FitError:
         if task.validated:
             raise
@@ -154,6 +160,7 @@ def _train(task: Task, train: Trajectories) -> Candidate:
         train_error=train_error,
         validation=check if task.validated else None,
         check_error=check.error if check else 0.0,
+        fragile=task.stressed and blows_up(model, train, sizes.trial_steps(training.horizon)),
         made_with={"device": device.name or "cpu", "python": sys.version.split()[0]}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if sys.modules.get(name)},
     )
@@ -184,6 +191,7 @@ def _solve(
         random_stream(task.training.seed, model_class.model_dump_json(exclude={"dead_time"})),
         scaling,
         device,
+        task.draft,
     )
     model_class.import_solver(samples)
     # Threads do not pay on small data. And where SciPy's wheel brings a BLAS of its own, its

@@ -84,7 +84,9 @@ class FreeRuns:
         return bool((np.abs(self.errors) > DIVERGED * sizes[: self.errors.shape[1]]).any())
 
 
-def run_freely(model: Contents, data: Trajectories, firsts: Array, horizon: int) -> FreeRuns:
+def run_freely(
+    model: Contents, data: Trajectories, firsts: Array, horizon: int | Array
+) -> FreeRuns:
     """Predict from each of the rows `firsts` to the end of its piece, or for `horizon` steps.
 
     Each run starts from the model's warm-up of measured rows before its first, which must exist.

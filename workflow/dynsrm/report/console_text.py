@@ -1,7 +1,8 @@
 """What a run prints at its end."""
 
+from dynsrm.report.cautions import cautions
 from dynsrm.report.findings import Findings
-from dynsrm.report.remarks import cautions, dead_times, refused_claims, shown_claims
+from dynsrm.report.remarks import dead_times, notes, refused_claims, shown_claims
 
 MOST_PRINTED = 25
 
@@ -25,4 +26,5 @@ def console_text(result: Findings) -> str:
         f"  {', '.join(kinds)}: not claimed. {reason}"
         for reason, kinds in refused_claims(result).items()
     ]
-    return "\n".join([*lines, *(f"  Note: {caution}" for caution in cautions(result))])
+    lines += [f"  Caution: {caution}" for caution in cautions(result)]
+    return "\n".join([*lines, *(f"  Note: {note}" for note in notes(result))])

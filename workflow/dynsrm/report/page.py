@@ -10,9 +10,10 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from dynsrm.model.model import Model
+from dynsrm.report.cautions import cautions
 from dynsrm.report.console_text import console_text
 from dynsrm.report.findings import Findings
-from dynsrm.report.remarks import cautions, comparisons, dead_times, refused_claims, shown_claims
+from dynsrm.report.remarks import comparisons, dead_times, notes, refused_claims, shown_claims
 from dynsrm.storage.atomic import write_text
 
 
@@ -66,6 +67,7 @@ def _page(result: Findings, name: str, figures: Sequence[Path]) -> str:
         signals=result.model.signals,
         comparisons=[*comparisons(result), *dead_times(result)],
         cautions=list(cautions(result)),
+        notes=list(notes(result)),
         warnings=certificate.warnings,
         claims=shown_claims(result),
         refused=refused_claims(result),

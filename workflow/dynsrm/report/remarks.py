@@ -1,19 +1,13 @@
-"""Plain words about a result: how it compares, and what to watch for."""
+"""Plain words about a result: how it compares, and what else is worth knowing."""
 
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from dynsrm.assessment.baselines import best_linear
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import KINDS
-from dynsrm.data.scaling import moments
 from dynsrm.data.timing import timing_remarks
 from dynsrm.report.findings import Findings
-
-# Settings that cannot go lower than 1.
-COUNTS = ("history", "degree", "depth")
 
 
 def comparisons(result: Findings) -> Iterator[str]:
@@ -87,21 +81,11 @@ def refused_claims(result: Findings) -> dict[str, list[str]]:
     return kinds
 
 
-def cautions(result: Findings) -> Iterator[str]:
+def notes(result: Findings) -> Iterator[str]:
+    """What is worth knowing, and is no sign of a poor model."""
     learned = result.learned
-    error = result.scores.classes[learned.ranking.winner].test_rollout_rmse
-    if error is not None and error > (
-        spread := math.sqrt(np.mean(moments(result.test.states)[1] ** 2))
-    ):
-        yield (
-            f"Over whole test trajectories its free runs miss by {error:.3g}, more than the "
-            f"states vary ({spread:.3g}). Trust short runs only."
-        )
-    yield from _edges(result)
-    if learned.ranking.standings[learned.ranking.winner].diverged:
-        yield "Every class diverged in a free run on the validation data. Trust single steps only."
     if learned.final.outcome.task.validated:
-        yield "The winner's refit failed or did much worse, so its first fit is kept."
+        yield "The winner's refit failed, did much worse or blew up, so its first fit is kept."
     if learned.final.outcome.status == "step limit":
         yield "The winner's solver ran out of steps. The claims hold regardless."
     if result.model.model_class.stores_rows:
@@ -113,21 +97,3 @@ def cautions(result: Findings) -> Iterator[str]:
     yield from dict.fromkeys(result.train.remarks + result.test.remarks)
     if cuts := result.train.cuts + result.test.cuts:
         yield f"Gaps in time or missing values cut the data in {cuts:,} place{'s' * (cuts > 1)}."
-
-
-def _edges(result: Findings) -> Iterator[str]:
-    winner = result.model.model_class
-    rivals = [c.outcome.task.model_class for c in result.learned.candidates]
-    for key, value in winner.own_settings.items():
-        tried = {rival.own_settings.get(key) for rival in rivals if rival.family == winner.family}
-        numbers = sorted(v for v in tried if isinstance(v, int | float) and not isinstance(v, bool))
-        if (
-            len(numbers) > 1
-            and value in (numbers[0], numbers[-1])
-            and not (key in COUNTS and value == 1)
-        ):
-            side = "smaller" if value == numbers[0] else "larger"
-            yield (
-                f"The winner sits at the edge of the hierarchy: no {winner.family} class has a "
-                f"{side} {key} than {value:g}. One might do better."
-            )

@@ -7,6 +7,7 @@ import pandas as pd
 from dynsrm.assessment.scoring import Score
 from dynsrm.config.study import Study
 from dynsrm.data.trajectories import Trajectories
+from dynsrm.learn.holdout import Holdout
 from dynsrm.learn.learning import Learned
 from dynsrm.learn.selection import standing
 
@@ -27,11 +28,11 @@ def summary_table(
 ) -> pd.DataFrame:
     """One row per class, in the hierarchy's order. The selected row describes the final model."""
     classes = [candidate.outcome.task.model_class for candidate in learned.candidates]
-    rows = []
+    rows, holdout = [], Holdout(train, study.seed)
     for index, (first, score) in enumerate(zip(learned.ranking.standings, scores, strict=True)):
         selected = index == learned.ranking.winner
-        row = standing(learned.final, train, study, len(classes)) if selected else first
-        notes = [row.status]
+        row = standing(learned.final, holdout, study, len(classes)) if selected else first
+        notes = list(filter(None, [row.status, first.passed_over]))
         if study.select == "srm" and row.train_error is not None and row.penalty is None:
             notes.append("it has no penalty, so SRM cannot select it")
         if first.diverged or score.diverged:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
+from dynsrm.data.sizes import LONGEST_HORIZON
 from dynsrm.errors import FitError
 from dynsrm.families.adaptive_kernel.implicit_midpoint import ImplicitMidpoint
 from dynsrm.families.adaptive_kernel.increments import (
@@ -22,12 +23,13 @@ from dynsrm.families.adaptive_kernel.increments import (
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Predictor, Problem
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.settings import Count
-from dynsrm.solvers.multiple_shooting import lengthening_segments
 from dynsrm.solvers.solution import Solution
 
 MOST_SAMPLES = 20_000
 # Free runs refine this many weights, shared among the states.
 REFINED_WEIGHTS = 600
+# A draft's samples, centres and refined weights; and the samples on which it learns the metric.
+DRAFT, DRAFT_SEARCH = (2500, 200, 150), 160
 
 
 class AdaptiveKernel(ModelClass):
@@ -67,19 +69,19 @@ class AdaptiveKernel(ModelClass):
         if not situation.can_validate or situation.many_states:
             return
         sizes, entry = situation.sizes, {"search_samples": situation.by_effort(200, 500, 1000)}
-        # The implicit step costs several explicit ones, and pays where data are few.
-        if situation.scarce and sizes.typical_length <= 500:
+        # The implicit step costs several explicit ones, which only short free runs can afford.
+        if sizes.horizon(None, situation.warmup) <= LONGEST_HORIZON:
             yield entry | {"midpoint": True}
         if situation.trains_on_free_runs:
             # An input may change at every step, so with inputs no span is smooth.
             span = 1 if sizes.inputs else min(max(situation.steps // 6, 2), 5)
             averaging = {"average": True, "history": situation.averaged, "span": span}
             yield entry | averaging | {"free_run_steps": situation.steps}
-        if situation.long:
-            wanted = situation.by_effort([1, 3], [1, 2, 4, 8], [1, 2, 3, 4, 8, 12])
-            histories = situation.histories(wanted, 24 if sizes.inputs else 16)
-        else:
-            histories = situation.histories([1, 2], 4)
+        wanted = situation.by_effort([1, 4], [1, 2, 4, 8], [1, 2, 3, 4, 8, 12])
+        # Each lag takes more rows from a trajectory, and needs more of them to be told from noise.
+        histories = situation.histories(
+            wanted, min(max(sizes.typical_length // 2, 4), 24 if sizes.inputs else 16)
+        )
         yield from (entry | {"history": history} for history in histories)
 
     @property
@@ -98,19 +100,23 @@ class AdaptiveKernel(ModelClass):
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         samples, n = problem.samples, problem.samples.outputs
-        points, increments = self._pairs(samples, problem.rng)
+        most, centres, weights = (
+            DRAFT if problem.draft else (MOST_SAMPLES, CENTRES, REFINED_WEIGHTS)
+        )
+        searched = min(self.search_samples, DRAFT_SEARCH) if problem.draft else self.search_samples
+        points, increments = self._pairs(samples, most, problem.rng)
         points[:, :n] += self.midpoint * increments / 2
         fits = [
-            solve_increment(points, column, self.search_samples, problem.rng)
+            solve_increment(points, column, searched, centres, problem.rng)
             for column in increments.T
         ]
         objective, steps = sum(fit.objective for fit in fits), sum(fit.steps for fit in fits)
         status = max((fit.status for fit in fits), key=lambda ending: ending == "step limit")
         solution = Solution([fit.value.mean for fit in fits], objective, status, steps)
         if self.free_run_steps:
-            segments = lengthening_segments(samples, self.free_run_steps, REFINED_WEIGHTS)
+            segments = problem.segments(self.free_run_steps, weights)
             posteriors = [fit.value for fit in fits]
-            solution = refine_increments(posteriors, samples.lags, segments, REFINED_WEIGHTS // n)
+            solution = refine_increments(posteriors, samples.lags, segments, weights // n)
         parameters = {
             f"{name}{state}": values
             for state, increment in enumerate(solution.value)
@@ -122,13 +128,13 @@ class AdaptiveKernel(ModelClass):
             parameters["guess"] = np.linalg.lstsq(design, increments, rcond=1e-8)[0]
         return solution.with_value(parameters)
 
-    def _pairs(self, samples: Samples, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _pairs(self, samples: Samples, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Features and increments, each the mean over `span` steps, in random order."""
         data, lags = samples.data, samples.lags
         rows = samples.rows[data.age[samples.rows] >= lags.history + self.span - 1]
         if not len(rows):
             raise FitError(f"the trajectories are too short for a `span` of {self.span} steps.")
-        rows = rng.permutation(rows)[:MOST_SAMPLES]
+        rows = rng.permutation(rows)[:most]
         windows = [lags.features(data.states, data.inputs, rows - k) for k in range(self.span)]
         increments = (data.states[rows] - data.states[rows - self.span]) / self.span
         return np.mean(windows, axis=0), increments

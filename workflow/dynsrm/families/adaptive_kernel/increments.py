@@ -17,7 +17,7 @@ from dynsrm.solvers.solution import Solution
 # The search starts on this few samples, where a step costs little.
 FIRST_SAMPLES = 200
 FIRST_STEPS, FINAL_STEPS = 120, 40
-CENTRES, CANDIDATES = 800, 1600
+CENTRES = 800
 # Free runs can settle a function that single steps leave this much to the prior.
 LEAST_INFORMATION = 1e-3
 ROUNDING = 1e-14
@@ -84,7 +84,7 @@ class Posterior:
 
 
 def solve_increment(
-    points: Array, increments: Array, search_samples: int, rng: np.random.Generator
+    points: Array, increments: Array, search_samples: int, centres: int, rng: np.random.Generator
 ) -> Solution[Posterior]:
     """Learn the covariance on the first `search_samples`, and then fit all the samples."""
     from dynsrm.families.adaptive_kernel.marginal_likelihood import solve_covariance
@@ -96,10 +96,10 @@ def solve_increment(
         solution = solve_covariance(points[:more], increments[:more], FINAL_STEPS, solution.value)
     covariance, count = solution.value, len(points)
     mapped = points @ covariance.metric
-    candidates = synthetic_points(mapped, CANDIDATES, rng)
+    candidates = synthetic_points(mapped, 2 * centres, rng)
     # What further centres could add is lost in the noise, or in rounding.
     floor = max(0.01 * covariance.noise / count, ROUNDING)
-    basis = kernel_basis(kernel, mapped, candidates, CENTRES, floor)
+    basis = kernel_basis(kernel, mapped, candidates, centres, floor)
     root, rank = np.sqrt(covariance.linear), len(basis.centres)
     design = np.column_stack([basis.values, root * points, np.full(count, root), increments])
     size = design.shape[1] - 1

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.integration import runge_kutta
 from dynsrm.compute.programs import Program
 from dynsrm.compute.symbols import iterate
 
@@ -72,15 +73,13 @@ class Expansion:
             return sums(features)
         n, step = len(self.coefficients), 1 / self.substeps
 
-        def runge_kutta(states: Array, inputs: Array) -> Array:
-            slopes = [sums(np.hstack([states, inputs]))]
-            for share in (step / 2, step / 2, step):
-                moved = states + self.over_step(share * slopes[-1], inputs)
-                slopes.append(sums(np.hstack([moved, inputs])))
-            mean = np.stack(slopes, axis=2) @ (np.array([1, 2, 2, 1]) * step / 6)
-            return states + self.over_step(mean, inputs)
+        def substep(states: Array, inputs: Array) -> Array:
+            def rates(moved: Array) -> Array:
+                return self.over_step(sums(np.hstack([moved, inputs])), inputs)
 
-        return iterate(runge_kutta, features[:, :n], features[:, n:], most=self.substeps)
+            return runge_kutta(rates, states, step, step)
+
+        return iterate(substep, features[:, :n], features[:, n:], most=self.substeps)
 
     def over_step(self, rates: Array, features: Array) -> Array:
         """What `rates` add up to in each sample's step."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.compute.programs import Program
+from dynsrm.compute.integration import runge_kutta
 from dynsrm.data.samples import Lags
 from dynsrm.data.segments import Segments
 from dynsrm.families.sparse.expansion import Expansion
@@ -41,23 +41,17 @@ def refine_coefficients(
 ) -> tuple[Solution[Expansion], Array]:
     """The model with its nonzero coefficients refined, and the error's curvature in them."""
     states, terms = np.nonzero(model.coefficients)
-    n, width = len(model.coefficients), model.width
+    n = len(model.coefficients)
 
     def with_theta(theta: Array) -> Expansion:
         coefficients = np.zeros_like(model.coefficients)
         coefficients[states, terms] = theta
         return replace(model, coefficients=coefficients)
 
-    def flow(features: Array, theta: Array) -> Array:
-        owners = np.eye(n)[states]
-        return model.follow(lambda x: (model.term_values(x)[:, terms] * theta) @ owners, features)
-
-    flows = Program(flow, width, len(terms))
-
     def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
         if model.substeps:
-            both = flows.jacobian(np.hstack([features, np.tile(theta, (len(features), 1))]))
-            return both[..., :width], both[..., width:]
+            both = _flow_jacobian(model, with_theta(theta), features)
+            return both[..., :n], both[..., n:]
         by_theta = np.zeros((len(features), n, len(theta)))
         by_theta[:, states, np.arange(len(theta))] = model.values(features)[:, terms]
         return with_theta(theta).predictions.jacobian(features, lags.history * n), by_theta
@@ -67,6 +61,28 @@ def refine_coefficients(
     parametric = ParametricMap(lags, lambda theta: with_theta(theta).predict, jacobians)
     solution = refine(parametric, segments, model.coefficients[states, terms])
     return solution.with_value(with_theta(solution.value.theta)), solution.value.curvature
+
+
+def _flow_jacobian(support: Expansion, field: Expansion, features: Array) -> Array:
+    """A step's derivatives in the states, and then in the coefficients that `support` uses.
+
+    RK4 follows the field together with its variational equation, which differentiates it exactly.
+    """
+    (states, terms), slope = np.nonzero(support.coefficients), replace(field, substeps=0)
+    n = len(field.coefficients)
+    lengths = field.over_step(np.ones((len(features), 1)), features)[..., None]
+
+    def rates(both: Array) -> Array:
+        """Of (samples, n, ·): the state, and then its derivatives."""
+        points = np.hstack([both[..., 0], features[:, n:]])
+        values, found = support.values(points), slope.predictions.jacobian(points, n) @ both
+        found[..., 0] = values @ field.coefficients.T
+        found[:, states, 1 + n + np.arange(len(terms))] += values[:, terms]
+        return lengths * found
+
+    both = np.zeros((len(features), n, 1 + n + len(terms)))
+    both[..., 0], both[..., 1 : 1 + n] = features[:, :n], np.eye(n)
+    return runge_kutta(rates, both, 1, 1 / field.substeps)[..., 1:]
 
 
 def without_idle_terms(model: Expansion, curvature: Array, threshold: float) -> Expansion:

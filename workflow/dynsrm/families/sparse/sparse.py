@@ -1,6 +1,7 @@
 """A few polynomial and trigonometric terms, as a map or as a vector field."""
 
 import functools
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -36,12 +37,14 @@ from dynsrm.families.sparse.term_library import (
 from dynsrm.families.sparse.timed_steps import between_whole_rows, with_lengths
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import Criterion
-from dynsrm.solvers.multiple_shooting import lengthening_segments
 from dynsrm.solvers.solution import Solution
 
-MOST_TERMS = 150
+# The most terms in an equation, by default and where data are too few to judge a flexible model.
+MOST_TERMS, FEWEST_TERMS = 150, 3
 # Selection costs samples × candidates², so it sees at most this many samples.
 MAP_SAMPLES, FIELD_SAMPLES = 30_000, 4000
+# A draft sees this many times fewer.
+DRAFT_THRIFT = 6
 # In radians: the least spread of an angle, and the most that it turns in a field's step.
 SMALLEST_ANGLE, LARGEST_TURN = 0.02, 2 * np.pi
 
@@ -83,28 +86,35 @@ class Sparse(ModelClass):
             # The linear model that is left where maps stand aside.
             steps = {"free_run_steps": situation.steps} if situation.trains_on_free_runs else {}
             yield {"form": "field", "degree": 1} | steps
-        if not situation.can_validate:
+        if situation.needs_penalty:
             return
+        sizes, most = situation.sizes, situation.by_effort(300, 700, 2000)
 
         def degree(history: int, highest: int, most_terms: int) -> int:
             counts = (count_monomials(situation.features(history), d + 1) for d in range(highest))
             return sum(count <= most_terms for count in counts)
 
-        sizes, most = situation.sizes, situation.by_effort(300, 700, 2000)
         refined = {"free_run_steps": situation.steps} if situation.trains_on_free_runs else {}
-        if degree(1, 3, most // 2) and (
-            sizes.bridged or not (situation.feedthrough and sizes.inputs)
-        ):
-            field, waves = {"form": "field", "degree": degree(1, 3, most // 2)}, sizes.states <= 4
+        fields = sizes.bridged or not (situation.feedthrough and sizes.inputs)
+        if not situation.can_choose:
+            if degree(1, 2, sizes.transitions) == 2:
+                simple = {"degree": 2, "terms": FEWEST_TERMS}
+                yield simple | ({"form": "field"} | refined if fields else {})
+            return
+        if fields and (power := degree(1, 3, most // 2)):
+            field, waves = {"form": "field", "degree": power}, sizes.states <= 4
             yield field | {"trigonometric": waves}
-            # In noisy data a sine can stand in for a power, so the powers also compete alone.
-            for with_waves in (False, waves) if refined else ():
-                yield field | refined | {"trigonometric": with_waves, "history": situation.averaged}
-        wanted = situation.by_effort([1, 2], [1, 2, 4], [1, 2, 3, 5, 8]) if situation.long else [1]
+            # In noisy data a richer term can stand in for a product, so fewer also compete alone.
+            noisy = field | refined | {"history": situation.averaged}
+            if refined:
+                yield from (
+                    noisy | {"degree": min(power, 2)},
+                    noisy,
+                    noisy | {"trigonometric": waves},
+                )
+        wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]
         for history in situation.histories(wanted, 100):
-            # A high power is too likely to diverge in a long free run.
-            highest = 3 if history > 1 else 5 if situation.long else 7
-            if (power := degree(history, highest, most)) > 1:
+            if (power := degree(history, 3 if history > 1 else 7, most)) > 1:
                 yield {"degree": power, "history": history} | (refined if history > 1 else {})
 
     @property
@@ -146,18 +156,20 @@ class Sparse(ModelClass):
         atoms, terms = candidate_terms(self.degree, centre, spread, sorted(waves), turns)
         candidates = Expansion(samples.width, atoms, terms, np.zeros((n, len(terms))), 0, timed)
         search = term_search.Search(candidates, self.criterion, self.terms or MOST_TERMS)
-        diffuses = False
+        diffuses, thrift = False, DRAFT_THRIFT if problem.draft else 1
         if self.form == "map":
-            solution = term_search.solve_map(search, *steps(MAP_SAMPLES))
+            solution = term_search.solve_map(search, *steps(MAP_SAMPLES // thrift))
         else:
-            solution = term_search.solve_field(search, *steps(FIELD_SAMPLES))
+            solution = term_search.solve_field(search, *steps(FIELD_SAMPLES // thrift))
             shares = np.ones(n) if filled else measurement_shares(solution, samples)
             if shares.min() < 1:
-                solution = term_search.solve_field(search, *steps(MAP_SAMPLES), shares)
+                solution = term_search.solve_field(search, *steps(MAP_SAMPLES // thrift), shares)
             diffuses = shares.mean() < 0.5
         # Free runs of a diffusion follow the mean of many paths, whose drift is weaker than each's.
         if self.free_run_steps and not diffuses:
-            segments = lengthening_segments(samples, self.free_run_steps, solution.value.size)
+            segments = replace(problem, samples=samples).segments(
+                self.free_run_steps, solution.value.size
+            )
             segments = [stage.as_read_in(data) for stage in segments] if filled else segments
             solution = refine_on_free_runs(solution.value, samples.lags, segments, self.criterion)
         found = solution.value

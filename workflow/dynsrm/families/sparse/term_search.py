@@ -22,11 +22,18 @@ EXPLAINED = 100 * EXACT**2
 ROUNDING = 1e-13
 MOST_PASSES = 12
 POLISHED_TERMS, POLISHED_SAMPLES, POLISHED_SUBSTEPS = 90, 150, 8
+# Only a field that leaves less than this share of the squared increments may turn out exact.
+# Coarse samples, which take more substeps, leave more.
+NEAR, COARSELY_NEAR = 3e-3, 0.5
 # A term stays if dropping it would multiply the squared error by this.
 PRUNING_FACTOR = 1e3
 # Boole's rule integrates the terms over each quarter of a field's substeps.
 BOOLE = np.array([7, 32, 12, 32, 7]) / 90
 MOST_SUBSTEPS = 64
+# A field with a larger mean squared error gets more than so many substeps only if they lower it.
+ROUGH, ROUGH_SUBSTEPS = 1e-4, 4
+# A field that still overflows after so many passes will not recover.
+OVERFLOWING_PASSES = 3
 FEW_SUBSTEPS, FEW_TERMS = 20, 25
 
 
@@ -143,6 +150,7 @@ def _select_field(
         search.candidates, coefficients=0 * search.candidates.coefficients, substeps=1
     ).compact()
     best: Solution[Expansion] | None = None
+    increments = targets - features[:, :n]
     for count in range(1, MOST_PASSES + 1):
         weights = np.convolve(np.tile([1, 0, 0, 0], field.substeps)[:-3], BOOLE) / field.substeps
 
@@ -151,14 +159,16 @@ def _select_field(
             means = sum(w * search.candidates.values(x) for w, x in zip(weights, path, strict=True))
             return field.over_step(np.asarray(means), features[rows])
 
-        found = search.solve(integrals, targets - features[:, :n], EXACT)
+        found = search.solve(integrals, increments, EXACT)
         field, error = _resolved(found, features, targets)
-        for rival in _polished(field, steps) if field.size <= POLISHED_TERMS else ():
+        near = error < (COARSELY_NEAR if field.substeps > 1 else NEAR) * np.mean(increments**2)
+        for rival in _polished(field, steps) if near and field.size <= POLISHED_TERMS else ():
             rival, rival_error = _resolved(rival, features, targets)
             if rival_error < EXPLAINED and rival.size <= FEW_TERMS:
                 return Solution(rival, rival_error, "converged", count)
             field, error = (rival, rival_error) if rival_error < error / 2 else (field, error)
-        stalled = best and np.isfinite(error) and error >= best.objective / 2
+        judged = np.isfinite(error) or count >= OVERFLOWING_PASSES
+        stalled = best and judged and error >= best.objective / 2
         if not best or error < best.objective:
             best = Solution(field, error, "converged", count)
         if stalled:
@@ -194,6 +204,8 @@ def _resolved(field: Expansion, features: Array, targets: Array) -> tuple[Expans
         # Runs that overflow say nothing of RK4's error.
         sound = np.abs(fine).max(axis=1) < 1e6
         change, miss = (np.sum((fine - other)[sound] ** 2) for other in (coarse, targets))
-        if finer.substeps > MOST_SUBSTEPS or change <= 1e-3 * miss + 1e-25 * targets.size:
+        helps = np.nan_to_num(np.mean((coarse - targets) ** 2), nan=np.inf) > 1.1 * error
+        most = MOST_SUBSTEPS if helps or error < ROUGH else ROUGH_SUBSTEPS
+        if finer.substeps > most or change <= 1e-3 * miss + 1e-25 * targets.size:
             return field, error
         field, coarse = finer, fine

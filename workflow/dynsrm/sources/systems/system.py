@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import model_validator
 
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.integration import runge_kutta
 from dynsrm.data.origin import MOST_VALUES, Origin, Source
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import InputError
 from dynsrm.settings import Count, NonNegative, Positive, random_stream
-from dynsrm.sources.systems.integration import runge_kutta
 
 BLOWN_UP = 1e12
 

@@ -9,7 +9,7 @@ from dynsrm.compute.arrays import Array
 def runge_kutta(
     field: Callable[[Array], Array], states: Array, duration: float, longest_step: float
 ) -> Array:
-    """Advance (components, trajectories) `states` by `duration` with classical RK4."""
+    """Advance `states` by `duration` with classical RK4."""
     steps = max(1, math.ceil(duration / longest_step - 1e-9))
     step = duration / steps
     for _ in range(steps):

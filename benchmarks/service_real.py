@@ -38,11 +38,13 @@ def band(model, run, steps: int) -> str:
 
 
 def alarms(model, run, gain: float) -> str:
-    """From the middle on, the outputs swing `gain` times as far about their mean."""
-    states, middle, live = run.outputs.copy(), run.length // 2, model.live()
-    states[middle:] += (gain - 1) * (states[middle:] - states.mean(axis=0))
-    for row, values in enumerate(states):
-        live.update(values, run.inputs[row] if run.inputs.size else None)
+    """From the middle on, the logged inputs swing `gain` times less than those that acted."""
+    if gain != 1 and not run.inputs.size:
+        return "no inputs"
+    inputs, middle, live = run.inputs.copy(), run.length // 2, model.live()
+    inputs[middle:] += (1 / gain - 1) * (inputs[middle:] - inputs.mean(axis=0))
+    for row, states in enumerate(run.outputs):
+        live.update(states, inputs[row] if inputs.size else None)
     return f"{live.alarm.kind} at {live.alarm.until / run.length:.0%}" if live.alarm else "silent"
 
 

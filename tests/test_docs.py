@@ -27,7 +27,7 @@ def blocks(page, *languages):
     return [(language, code) for language, code in found if language in languages]
 
 
-@pytest.mark.parametrize("name", ["tutorial", "api"])
+@pytest.mark.parametrize("name", ["tutorial", "api", "service"])
 def test_the_examples_run(tmp_path, name):
     folder = tmp_path / "my data"
     folder.mkdir()
@@ -81,4 +81,6 @@ def test_links_lead_somewhere(page):
             headings = re.findall(
                 r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.M
             )
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub("[`,]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]

@@ -60,7 +60,7 @@ def test_on_any_data_misses_pass_their_share_only_as_far_as_the_band_has_grown(
     first = recorded().model.band.factors[steps - 1] * recorded().model.band.shape[0, 0]
     misses = follow(live, states, inputs, steps)
     growth = np.log(live.forecast(inputs[:steps])[1][0, 0] / first)
-    assert misses.sum() <= (1 - coverage) * len(misses) + growth / (0.3 / steps**0.5) + 1e-6
+    assert misses.sum() <= (1 - coverage) * len(misses) + growth / (0.3 / steps**0.7) + 1e-6
 
 
 def test_lost_readings_are_bridged_by_the_model_and_lost_inputs_held():

@@ -17,6 +17,8 @@ from dynsrm.model.widths import Band, extended
 DENSE_RUNGS, RUNG_RATIO = 20, 1.2
 # η for forecasts of one row, and the least share of its start that a factor may reach.
 FIRST_RATE, LEAST_SHARE = 0.3, 1e-6
+# Long forecasts overlap, and so miss in bursts. η falls with this power of their length.
+SLOWING = 0.7
 # The rows of `ladder`, which has a column for each length that has its own factor.
 LENGTH, RATE, FLOOR, LOG_FACTOR = range(4)
 # The score of a forecast that no reading has tested yet, and of one that was never made.
@@ -31,7 +33,7 @@ class LiveBand:
         lengths = np.unique(np.r_[1 : DENSE_RUNGS + 1, rungs.round(), horizon].clip(max=horizon))
         first = np.log(band.factors[lengths.astype(int).clip(max=len(band.factors)) - 1])
         self.ladder = np.array(
-            [lengths, FIRST_RATE / lengths**0.5, first + math.log(LEAST_SHARE), first]
+            [lengths, FIRST_RATE / lengths**SLOWING, first + math.log(LEAST_SHARE), first]
         )
         self.issued, self.scores = np.zeros((horizon, len(lengths))), np.full(horizon, NOT_MADE)
         self._shape, self._level = extended(band.shape, horizon), 1 - coverage

@@ -260,7 +260,7 @@ def peers() -> None:
 
     x = system(100_000, 4, 6)[0]
     model = dynsrm.identify(x[:200], classes=[{"family": "gaussian_kernel"}], test_share=0).model
-    parameters = model.parameters
+    parameters = model.arrays
     ridge = KernelRidge(kernel="rbf", gamma=1).fit(parameters["centres"], parameters["expansion"])
     ridge.dual_coef_ = parameters["expansion"]
     theirs, seconds, megabytes = measured(lambda: ridge.predict(x[:, :-1].reshape(-1, 4)))

@@ -25,5 +25,6 @@ dependencies:
       - scipy>=1.14
       - snakemake>=9.27,<10
       - snakemake-executor-plugin-slurm>=2.8
+      - sympy>=1.13
       - threadpoolctl>=3.5
       - xarray>=2025.11

@@ -85,8 +85,8 @@ def test_test_data_never_reach_the_model_or_its_cap(swings, select):
         dynsrm.identify(swings[:60], test_data=test, classes=CLASSES, select=select)
         for test in (swings[60:], 3 * swings[70:, :4])
     )
-    for name, values in first.model.parameters.items():
-        assert np.array_equal(values, second.model.parameters[name])
+    for name, values in first.model.arrays.items():
+        assert np.array_equal(values, second.model.arrays[name])
     assert np.array_equal(first.model.scaling.spread, second.model.scaling.spread)
     assert claims(first)["capped_risk"]["cap"] == claims(second)["capped_risk"]["cap"]
     assert np.ptp(first.model.tube()[:3] / second.model.tube()) < 1e-12

@@ -33,7 +33,7 @@ def test_the_penalty_and_the_claim_follow_their_formulas(swings):
     assert summary["penalty"].tolist() == pytest.approx(list(2 * math.sqrt(2) * 4 * rounded / 10))
     assert summary["srm_error"].idxmin() == summary["selected"].idxmax()
 
-    joint = math.ceil(100 * np.linalg.norm(result.model.parameters["norms"])) / 100
+    joint = math.ceil(100 * np.linalg.norm(result.model.arrays["norms"])) / 100
     term = 4.52 * math.sqrt(math.log(2 * 4000 / 0.05) / 200)
     train_error = np.linalg.norm(result.model.predict(swings) - swings, axis=-1)[:, 1:].mean()
     assert claim["value"] == pytest.approx(train_error + 2 * math.sqrt(2) * 2 * joint / 10 + term)
@@ -106,7 +106,7 @@ def test_the_monte_carlo_claim_spends_half_its_failure_on_the_signs(swings):
 
 def test_without_a_cap_the_norms_share_of_the_failure_shrinks_with_its_size(swings):
     result = dynsrm.identify(swings, classes=[{"family": "linear", "scale": False}], **SRM)
-    parameters = result.model.parameters
+    parameters = result.model.arrays
     index = math.ceil(
         100 * np.linalg.norm(np.append(parameters["matrix"], parameters["intercept"]))
     )

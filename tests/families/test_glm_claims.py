@@ -88,7 +88,7 @@ def test_validation_finds_the_true_link():
 
 def test_option_2_returns_a_random_iterate():
     classes = [{"family": "glm", "method": "glmtron", "option": 2, "iterations": 4}]
-    fits = [run(GlmSystem(steps=50), classes, seed).model.parameters for seed in range(20)]
+    fits = [run(GlmSystem(steps=50), classes, seed).model.arrays for seed in range(20)]
     assert {fit["numbers"][-1] for fit in fits} == {1, 2, 3, 4}
 
 

@@ -23,7 +23,7 @@ def test_a_class_reaches_the_optimum_of_its_ball(swings, settings, kernel):
 
     result = dynsrm.identify(states, classes=[settings | {"norm": 0.4}], test_share=0)
     assert result.summary["train_error"][0] == pytest.approx(best, rel=1e-4)
-    parameters = result.model.parameters
+    parameters = result.model.arrays
     expansion, gram = parameters["expansion"], kernel(parameters["centres"], parameters["centres"])
     norms = np.sqrt(np.diag(expansion.T @ gram @ expansion))
     assert result.summary["learned_norm"][0] == pytest.approx(norms.max(), rel=1e-6)

@@ -11,7 +11,7 @@ def fit(states, loss="euclidean", **settings):
 
 @pytest.mark.parametrize("depth", [1, 2, 3])
 def test_no_layer_passes_a_cap_that_binds(swings, depth):
-    layers = fit(swings[:30], depth=depth, width=8, norm=1.5).model.parameters.values()
+    layers = fit(swings[:30], depth=depth, width=8, norm=1.5).model.arrays.values()
     norms = [np.linalg.norm(layer) for layer in layers]
     assert len(norms) == depth
     assert max(norms) == pytest.approx(1.5, abs=1e-3)

@@ -57,9 +57,9 @@ def test_on_a_long_recording_the_default_comes_close_to_the_true_system():
 def test_no_default_class_stores_a_training_row(swings, select):
     result = dynsrm.identify(swings[:40], select=select, effort="quick", test_share=0)
     centres = [
-        (model, values @ np.linalg.inv(model.parameters.get(f"metric{name[7:]}", np.eye(4))))
+        (model, values @ np.linalg.inv(model.arrays.get(f"metric{name[7:]}", np.eye(4))))
         for model in filter(None, result.learned.models)
-        for name, values in model.parameters.items()
+        for name, values in model.arrays.items()
         if name.startswith("centres") and values.shape[1] == 4
     ]
     assert centres

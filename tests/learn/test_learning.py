@@ -17,8 +17,8 @@ def test_a_refit_that_does_much_worse_gives_way_to_the_validated_fit(monkeypatch
 
     monkeypatch.setattr(Linear, "fit", sometimes_poor)
     poor, sound = (dynsrm.identify(*driven(), classes=[{"family": "linear"}]) for _ in range(2))
-    assert poor.model.parameters is poor.learned.candidates[0].model.parameters
-    assert sound.model.parameters is sound.learned.refit.model.parameters
+    assert poor.model.arrays is poor.learned.candidates[0].model.arrays
+    assert sound.model.arrays is sound.learned.refit.model.arrays
 
 
 @pytest.mark.parametrize("seed", range(8))

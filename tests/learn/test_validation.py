@@ -18,6 +18,6 @@ def test_the_validation_rows_reach_the_score_and_not_the_fit():
     shifted = states + validation_rows(from_arrays(states, inputs), seed=0)
     task = Task(model_class=Linear(), training=Training(), validated=True)
     plain, other = (train_class(task, from_arrays(x, inputs)) for x in (states, shifted))
-    assert np.array_equal(*(fit.model.parameters["matrix"] for fit in (plain, other)))
+    assert np.array_equal(*(fit.model.arrays["matrix"] for fit in (plain, other)))
     assert plain.outcome.validation.error < 1e-6 < 0.01 < other.outcome.validation.error
     assert len(other.outcome.validation.errors) == 2000

@@ -103,6 +103,8 @@ def certify_learned(
         claims=tuple(finding for finding in findings if isinstance(finding, Claim)),
         withheld=[finding for finding in findings if isinstance(finding, Withheld)],
         analyses={model.model_class.family: analysis.model_dump()} if analysis else {},
-        warnings=wrap_warnings(train) + excitation.warnings(),
+        warnings=wrap_warnings(train) + excitation.warnings() + model.model_class.cautions(model),
     )
-    return Certified(replace(model, claims=certificate.claims), certificate)
+    return Certified(
+        replace(model, claims=certificate.claims, confidence=study.confidence), certificate
+    )

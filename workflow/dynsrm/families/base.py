@@ -31,6 +31,8 @@ from dynsrm.dynamics.lagged import Lagged, Predictor
 from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.dynamics.wrappers import Averaged, Clipped, Scaled
 from dynsrm.families.situation import Proposals, Situation
+from dynsrm.families.symbolic.estimates import Estimates
+from dynsrm.families.symbolic.formulas import Formula
 from dynsrm.losses import Loss
 from dynsrm.settings import Count, Record, Settings
 from dynsrm.solvers.multiple_shooting import lengthening_segments
@@ -89,6 +91,8 @@ class ModelClass(Settings):
     centring: ClassVar[Centring] = "all"
     # Settings that the label leaves out while they have their default.
     unlabelled: ClassVar[tuple[str, ...]] = ()
+    # Settings whose value is a list. Any other list stands for one class for each entry.
+    whole_lists: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
@@ -158,8 +162,27 @@ class ModelClass(Settings):
     def import_solver(self, samples: Samples) -> None:
         """Load the libraries that only `fit` needs, so that its time is the solver's alone."""
 
+    def check(self, signals: Signals, feedthrough: bool) -> None:
+        """Raise `InputError` if the settings name signals that the data do not have."""
+
+    def formulas(self, fitted: "Fitted") -> list[Formula]:
+        """The model in the user's names and units, if the family can be written down."""
+        return []
+
     def equations(self, fitted: "Fitted") -> list[str]:
-        """One readable equation for each state, if the family has them."""
+        """The model as text."""
+        return [str(formula) for formula in self.formulas(fitted)]
+
+    def estimates(self, fitted: "Fitted") -> Estimates | None:
+        """The constants of those formulas, if the family has intervals for them."""
+        return None
+
+    def rivals(self, fitted: "Fitted") -> list[list[Formula]]:
+        """Other formulas that describe the training data nearly as well, the best first."""
+        return []
+
+    def cautions(self, fitted: "Fitted") -> list[str]:
+        """What a reader must know before trusting the constants."""
         return []
 
     def theta(self, fitted: "Fitted") -> Array:
@@ -221,7 +244,7 @@ class Fitted:
     """Everything that decides a prediction."""
 
     model_class: ModelClass
-    parameters: Parameters
+    arrays: Parameters
     scaling: Scaling
     signals: Signals
     feedthrough: bool
@@ -248,12 +271,12 @@ class Fitted:
     @cached_property
     def dynamics(self) -> Dynamics:
         """In the user's units."""
-        model_class, given = self.model_class, (self.parameters, self.map_lags)
+        model_class, given = self.model_class, (self.arrays, self.map_lags)
         n, m = len(self.as_fitted.signals.states), len(self.signals.inputs)
         if not model_class.continuous:
             return self._surrounded(model_class.dynamics(*given, n, m))
         timed = self._surrounded(model_class.timed_dynamics(*given, n, m + CLOCK_COLUMNS))
-        if model_class.reads_time(self.parameters):
+        if model_class.reads_time(self.arrays):
             timed = KeepsTime(timed)
             return Clocked(Nominal(timed), timed)
         return Clocked(self._surrounded(model_class.dynamics(*given, n, m)), timed)

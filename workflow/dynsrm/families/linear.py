@@ -9,8 +9,10 @@ from dynsrm.bounds.rademacher import KernelBall, linear_ball
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Lags
 from dynsrm.data.scaling import moments
-from dynsrm.families.base import FreeRunSteps, ModelClass, Parameters, Predictor, Problem
+from dynsrm.families.base import Fitted, FreeRunSteps, ModelClass, Parameters, Predictor, Problem
 from dynsrm.families.situation import Proposals, Situation
+from dynsrm.families.symbolic.expressions import combination
+from dynsrm.families.symbolic.formulas import Formula, at_lag, feature_names
 from dynsrm.solvers.multiple_shooting import ParametricMap, lengthening_segments, refine
 from dynsrm.solvers.norm_constrained import solve_norm_constrained
 from dynsrm.solvers.solution import Solution
@@ -74,6 +76,17 @@ class Linear(ModelClass):
     def predictor(self, parameters: Parameters) -> Predictor:
         matrix, intercept = parameters["matrix"].T.copy(), parameters["intercept"]
         return lambda features: features @ matrix + intercept
+
+    def formulas(self, fitted: Fitted) -> list[Formula]:
+        states, scaling, lags = fitted.signals.states, fitted.scaling, fitted.map_lags
+        n, names = len(states), feature_names(states, fitted.dead_times, lags)
+        centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
+        matrix = fitted.arrays["matrix"] * scaling.spread[:n, None] / spread
+        offsets = scaling[:n].restore(fitted.arrays["intercept"]) - matrix @ centre
+        return [
+            Formula(at_lag(name, 0), combination([offset, *row], [1.0, *names]))
+            for name, offset, row in zip(states, offsets, matrix, strict=True)
+        ]
 
     def ball(self, parameters: Parameters) -> KernelBall:
         return linear_ball(np.column_stack([parameters["matrix"], parameters["intercept"]]), 1.0)

@@ -73,7 +73,7 @@ class Entrant:
 
     @property
     def size(self) -> int:
-        return 1 + sum(int(np.count_nonzero(values)) for values in self.model.parameters.values())
+        return 1 + sum(int(np.count_nonzero(values)) for values in self.model.arrays.values())
 
     def ties_with(self, best: "Entrant") -> bool:
         """A paired comparison: a block that is hard for both does not blur the difference."""

@@ -27,7 +27,7 @@ class Complexity:
     @classmethod
     def of(cls, model: Model, fitted: Trajectories, study: Study) -> "Complexity | None":
         """None where the family has no penalty. Under `scale`, the scaling is taken as given."""
-        ball, n = model.model_class.ball(model.parameters), len(model.signals.states)
+        ball, n = model.model_class.ball(model.arrays), len(model.signals.states)
         # The penalty is for the family's own outputs, and an angle is a function of two of them.
         if ball is None or model.signals.angles:
             return None

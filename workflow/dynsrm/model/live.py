@@ -191,7 +191,7 @@ def _first_band(model: Contents) -> Band:
 
 
 def _digest(model: Contents) -> str:
-    arrays = (np.asarray(model.parameters[name], float) for name in sorted(model.parameters))
+    arrays = (np.asarray(model.arrays[name], float) for name in sorted(model.arrays))
     claims = repr([claim.statement for claim in model.claims]).encode()
     return hashlib.sha256(claims + b"".join(array.tobytes() for array in arrays)).hexdigest()
 

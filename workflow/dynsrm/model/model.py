@@ -19,14 +19,15 @@ from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
 from dynsrm.model.given_times import at_times, follows_time, in_periods
 from dynsrm.model.live import Live, read_live
-from dynsrm.model.model_file import Contents, read_model, write_model
+from dynsrm.model.model_file import read_model, write_model
+from dynsrm.model.readable import Readable
 from dynsrm.model.steady_state import is_outside, steady_state
 from dynsrm.model.stepping import NO_CLOCK, LagFunction, Stepper
 from dynsrm.model.verdict import Verdict, check
 
 
 @dataclass(frozen=True, repr=False)
-class Model(Contents):
+class Model(Readable):
     """A learned system. Time is the second-to-last axis of every array; leading axes are batches.
 
     `warmup` is the number of measured rows that start the free runs which `tube` describes.
@@ -260,10 +261,6 @@ class Model(Contents):
             self.dynamics.order, max(self.warmup, self.history + max(self.delays, default=0))
         )
         return LagFunction(self.dynamics, Lags(int(rows), self.feedthrough))
-
-    def equations(self) -> list[str]:
-        """Of a sparse or process model: each state's equation, in the user's names."""
-        return self.model_class.equations(self.as_fitted)
 
     def save(self, path: Path | str) -> None:
         """Write a self-contained netCDF file."""

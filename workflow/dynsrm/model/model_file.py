@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from dynsrm.claims.claim import Claim
 from dynsrm.claims.kinds import AnyClaim
@@ -33,9 +35,10 @@ class _Description(Record):
     feedthrough: bool
     state_bound: float | None
     warmup: int
-    # Format 1 has neither.
+    # Format 1 has none of these.
     delays: tuple[Index, ...] = ()
     claims: tuple[AnyClaim, ...] = ()
+    confidence: Annotated[float, Field(gt=0, lt=1)] = 0.95
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +51,8 @@ class Contents(Fitted):
     claims: tuple[Claim, ...] = ()
     difficulty: Difficulty | None = None
     band: Band | None = None
+    # Of the intervals about its constants.
+    confidence: float = 0.95
 
     def accepted(self, data: Trajectories, what: str) -> Trajectories:
         """`data` with the model's signals. Other signals, units or periods are refused."""
@@ -86,7 +91,7 @@ def write_model(model: Contents, path: Path | str) -> None:
     if model.half_widths is not None:
         arrays["tube"] = (("step", "component"), model.half_widths)
     parts = {name: vars(part) for name in PARTS if (part := getattr(model, name))}
-    for part, members in (parts | {PARAMETER: model.parameters}).items():
+    for part, members in (parts | {PARAMETER: model.arrays}).items():
         arrays |= archive.with_own_axes({f"{part}_{k}": values for k, values in members.items()})
     with archive.create(path, CONTENT, description.model_dump_json()) as file:
         archive.store(file, arrays)
@@ -104,7 +109,7 @@ def read_model(path: Path | str) -> dict[str, Any]:
     description, arcs = parse(_Description, given, str(path)), arrays.get("region_arcs")
     return dict(description) | {
         **{part: kind(**members(part)) for part, kind in PARTS.items() if members(part)},
-        "parameters": members(PARAMETER),
+        "arrays": members(PARAMETER),
         "scaling": Scaling(arrays["centre"], arrays["spread"]),
         "region": Region(
             arrays["region_axes"],

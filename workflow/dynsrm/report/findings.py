@@ -1,6 +1,6 @@
 """Everything that an identification produced."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,13 @@ class Findings:
     @property
     def model(self) -> Model:
         return self.certified.model
+
+    @cached_property
+    def readable(self) -> Model | None:
+        """The best model that has equations, as in readable.nc. It carries no claims."""
+        models = (self.learned.models[index] for index in self.learned.ranking.order)
+        best = next((m for m in models if m and m.model_class.formulas(m)), None)
+        return best and replace(best, confidence=self.study.confidence)
 
     @cached_property
     def summary(self) -> "pd.DataFrame":

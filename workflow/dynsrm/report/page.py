@@ -33,6 +33,9 @@ def write_report(
         "made_with": result.learned.final.outcome.made_with,
     }
     write_text(folder / "provenance.json", json.dumps(provenance, indent=2) + "\n")
+    (folder / "readable.nc").unlink(missing_ok=True)
+    if result.readable:
+        result.readable.save(folder / "readable.nc")
     (folder / "glm.json").unlink(missing_ok=True)
     if result.glm:
         write_text(folder / "glm.json", json.dumps(result.glm, indent=1))

@@ -64,12 +64,12 @@ def analyse_glm(estimate: ThetaEstimate, evidence: Evidence) -> GlmAnalysis | No
         convergence={
             rival.model_class.label: _distances(rival, reference)
             for rival in evidence.rivals
-            if "iterates" in rival.parameters and rival.parameters["theta"].shape == theta.shape
+            if "iterates" in rival.arrays and rival.arrays["theta"].shape == theta.shape
         },
     )
 
 
 def _distances(fitted: Fitted, reference: np.ndarray) -> dict[int, float]:
-    errors = in_user_units(fitted.parameters["iterates"], fitted) - reference
-    numbers = fitted.parameters["numbers"].astype(int).tolist()
+    errors = in_user_units(fitted.arrays["iterates"], fitted) - reference
+    numbers = fitted.arrays["numbers"].astype(int).tolist()
     return dict(zip(numbers, (errors**2).sum(axis=(1, 2)).tolist(), strict=True))

@@ -27,7 +27,7 @@ class ThetaEstimate:
 
     @cached_property
     def theta(self) -> Array:
-        return in_user_units(self.fitted.parameters["theta"], self.fitted)
+        return in_user_units(self.fitted.arrays["theta"], self.fitted)
 
     @cached_property
     def samples(self) -> Samples:

@@ -114,7 +114,7 @@ class Glm(Linked, ModelClass):
         return lambda features: link(features @ transposed, slope)
 
     def theta(self, fitted: Fitted) -> Array:
-        return in_user_units(fitted.parameters["theta"], fitted)
+        return in_user_units(fitted.arrays["theta"], fitted)
 
     def system_claims(self, fitted: Fitted, evidence: Evidence) -> Sequence[Claim | Withheld]:
         from dynsrm.families.glm.system_claims import glm_claims

@@ -116,7 +116,7 @@ class Process(ModelClass):
         """Transfer functions in s. Times are in the data's unit, or else in rows."""
         signals, n, period = fitted.signals, len(fitted.signals.states), fitted.signals.period or 1
         outputs, inputs, m = fitted.scaling[:n], fitted.scaling[n:], len(signals.inputs)
-        linear = fitted.parameters["linear"] * outputs.spread[:, None]
+        linear = fitted.arrays["linear"] * outputs.spread[:, None]
         gains, direct = linear[:, :m] / inputs.spread, linear[:, m:-1] / inputs.spread
         offsets = outputs.centre + linear[:, -1] - (gains + direct) @ inputs.centre
         lines = []
@@ -124,7 +124,7 @@ class Process(ModelClass):
             line = f"{name} = {offsets[o]:.5g}"
             for j, (source, delay) in enumerate(fitted.dead_times.items()):
                 late = f" * exp(-{delay * period:.4g}*s)" if delay else ""
-                constants = period * fitted.parameters["constants"][o, j]
+                constants = period * fitted.arrays["constants"][o, j]
                 lags = "".join(f" / (1 + {constant:.4g}*s)" for constant in constants if constant)
                 line += f" + {gains[o, j]:.4g}{late}{lags} * {source}"
                 line += f" + {direct[o, j]:.4g}{late} * {source}" if direct[o, j] else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -36,17 +37,18 @@ def refine_on_free_runs(
     return solution
 
 
-def refine_coefficients(
-    model: Expansion, lags: Lags, segments: Segments
-) -> tuple[Solution[Expansion], Array]:
-    """The model with its nonzero coefficients refined, and the error's curvature in them."""
+def _with_theta(model: Expansion, theta: Array) -> Expansion:
+    coefficients = np.zeros_like(model.coefficients)
+    coefficients[np.nonzero(model.coefficients)] = theta
+    return replace(model, coefficients=coefficients)
+
+
+def as_parametric(model: Expansion, lags: Lags) -> ParametricMap:
+    """As a function of its nonzero coefficients."""
     states, terms = np.nonzero(model.coefficients)
     n = len(model.coefficients)
 
-    def with_theta(theta: Array) -> Expansion:
-        coefficients = np.zeros_like(model.coefficients)
-        coefficients[states, terms] = theta
-        return replace(model, coefficients=coefficients)
+    with_theta = partial(_with_theta, model)
 
     def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
         if model.substeps:
@@ -56,11 +58,18 @@ def refine_coefficients(
         by_theta[:, states, np.arange(len(theta))] = model.values(features)[:, terms]
         return with_theta(theta).predictions.jacobian(features, lags.history * n), by_theta
 
-    if not len(terms):
+    return ParametricMap(lags, lambda theta: with_theta(theta).predict, jacobians)
+
+
+def refine_coefficients(
+    model: Expansion, lags: Lags, segments: Segments
+) -> tuple[Solution[Expansion], Array]:
+    """The model with its nonzero coefficients refined, and the error's curvature in them."""
+    if not model.size:
         return Solution(model, np.inf, "converged", 0), np.empty((0, 0))
-    parametric = ParametricMap(lags, lambda theta: with_theta(theta).predict, jacobians)
-    solution = refine(parametric, segments, model.coefficients[states, terms])
-    return solution.with_value(with_theta(solution.value.theta)), solution.value.curvature
+    theta = model.coefficients[np.nonzero(model.coefficients)]
+    solution = refine(as_parametric(model, lags), segments, theta)
+    return solution.with_value(_with_theta(model, solution.value.theta)), solution.value.curvature
 
 
 def _flow_jacobian(support: Expansion, field: Expansion, features: Array) -> Array:

@@ -24,8 +24,7 @@ from dynsrm.families.base import (
     Problem,
 )
 from dynsrm.families.situation import Proposals, Situation
-from dynsrm.families.sparse import term_search
-from dynsrm.families.sparse.equation_text import right_side
+from dynsrm.families.sparse import standard_errors, term_search
 from dynsrm.families.sparse.expansion import Expansion
 from dynsrm.families.sparse.noise import measurement_shares
 from dynsrm.families.sparse.refinement import refine_on_free_runs
@@ -35,6 +34,10 @@ from dynsrm.families.sparse.term_library import (
     count_monomials,
 )
 from dynsrm.families.sparse.timed_steps import between_whole_rows, with_lengths
+from dynsrm.families.sparse.written_terms import written_terms
+from dynsrm.families.symbolic.estimates import Estimates
+from dynsrm.families.symbolic.expressions import Expression, combination
+from dynsrm.families.symbolic.formulas import Formula, as_text, at_lag, clock_name, feature_names
 from dynsrm.settings import Count
 from dynsrm.solvers.forward_selection import Criterion
 from dynsrm.solvers.solution import Solution
@@ -166,15 +169,20 @@ class Sparse(ModelClass):
                 solution = term_search.solve_field(search, *steps(MAP_SAMPLES // thrift), shares)
             diffuses = shares.mean() < 0.5
         # Free runs of a diffusion follow the mean of many paths, whose drift is weaker than each's.
-        if self.free_run_steps and not diffuses:
+        if refined := self.free_run_steps and not diffuses:
             segments = replace(problem, samples=samples).segments(
                 self.free_run_steps, solution.value.size
             )
             segments = [stage.as_read_in(data) for stage in segments] if filled else segments
             solution = refine_on_free_runs(solution.value, samples.lags, segments, self.criterion)
-        found = solution.value
+        found, doubts = solution.value, {}
+        if found.size and refined:
+            doubts = standard_errors.of_free_runs(found, samples.lags, segments[-1]).arrays()
+        elif found.size:
+            doubts = standard_errors.of_one_step(found, samples.lags, *steps(MAP_SAMPLES)).arrays()
         return solution.with_value(
-            {
+            doubts
+            | {
                 "atoms": found.atoms,
                 "terms": found.terms,
                 "coefficients": found.coefficients,
@@ -206,28 +214,37 @@ class Sparse(ModelClass):
         field = _expansion(parameters, states + inputs - 1, timed=True)
         return Lagged(lambda features: field.flow(features[:, :-1]), Lags(), states, inputs)
 
-    def equations(self, fitted: Fitted) -> list[str]:
-        parameters, signals, scaling = fitted.parameters, fitted.signals, fitted.scaling
+    def _written(self, fitted: Fitted) -> tuple[list[Formula], list[Expression], Array, Array]:
+        """The left sides and the terms; then each term's coefficients, and their scale factors."""
+        signals, scaling, late = fitted.signals, fitted.scaling, fitted.dead_times
         lags, n = self._lags(fitted.map_lags), len(signals.states)
         centre, spread = (lags.spread_out(values, n) for values in (scaling.centre, scaling.spread))
-        late = fitted.dead_times
         if self.form == "field":
-            inputs = (f"{name}[t-{rows}]" if rows else name for name, rows in late.items())
+            inputs = (at_lag(name, rows) if rows else name for name, rows in late.items())
             names, period = [*signals.states, *inputs], signals.period or 1
-            left = [f"d{name}/d{'t' if signals.period else 'step'}" for name in signals.states]
+            left = [Formula(name, 0.0, clock_name(signals)) for name in signals.states]
         else:
-            groups = ((lags.of_states, signals.states), (lags.of_inputs, signals.inputs))
-            names = [
-                f"{name}[t-{back}]" if (back := lag + late.get(name, 0)) else f"{name}[t]"
-                for steps, group in groups
-                for lag in steps
-                for name in group
-            ]
-            left, period = [f"{name}[t]" for name in signals.states], 1
-        offsets = scaling.centre if self.form == "map" else np.zeros(n)
-        atoms, terms = parameters["atoms"], parameters["terms"]
-        rows = parameters["coefficients"] * spread[:n, None] / period
+            names, period = feature_names(signals.states, late, lags), 1
+            left = [Formula(at_lag(name, 0), 0.0) for name in signals.states]
+        arrays = fitted.arrays
+        terms, sizes = written_terms(arrays["atoms"], arrays["terms"], names, centre, spread)
+        factors = spread[:n, None] / period / sizes
+        values = arrays["coefficients"] * factors
+        # The first term is always the constant.
+        values[:, 0] += scaling.centre[:n] * (self.form == "map")
+        return left, terms, values, factors
+
+    def formulas(self, fitted: Fitted) -> list[Formula]:
+        left, terms, values, _ = self._written(fitted)
         return [
-            f"{name} = {right_side(atoms, terms, row, names, centre, spread, offset)}"
-            for name, row, offset in zip(left, rows, offsets[:n], strict=True)
+            Formula(side.name, combination(row, terms), side.clock)
+            for side, row in zip(left, values, strict=True)
         ]
+
+    def estimates(self, fitted: Fitted) -> Estimates:
+        left, terms, values, factors = self._written(fitted)
+        places = np.nonzero(fitted.arrays["coefficients"])
+        names = [f"{left[i].left}: {as_text(terms[j])}" for i, j in zip(*places, strict=True)]
+        # A file of format 1 has no errors.
+        errors, freedom = (fitted.arrays.get(key, np.nan) for key in ("errors", "freedom"))
+        return Estimates(names, values[places], errors * factors[places], np.asarray(freedom))

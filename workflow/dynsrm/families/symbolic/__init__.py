@@ -1,0 +1,1 @@
+"""Expressions as trees: their values, and how they are written."""

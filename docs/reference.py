@@ -33,21 +33,22 @@ experiments:
 
 Unknown and repeated keys are errors. Paths are relative to the config file. `--configfile` replaces
 the default experiments; it does not add to them. A `sweep` repeats the experiment for each value of
-one numeric key of `data` and each seed, and fits slopes in log–log axes.
+one numeric key of `data`, or one of its `arguments`, and each seed. It fits slopes in log–log axes.
 """
 
 OWN_SYSTEM = """\
 `system: my_system.py:step` names a function from one state to the next. It may also take the
 arguments `u`, `dt` and `rng`. Draw any noise from `rng`, and keep nothing between calls: the claims
-take its trajectories to be independent.
+take its trajectories to be independent. `arguments: {stiffness: 0.5}` passes keyword arguments of
+your own, and `sweep: {arguments: {stiffness: [0.2, 0.5]}}` varies one.
 
 ```python
 def start(rng):
     return rng.uniform(-1, 1, 2)
 
 
-def step(x, rng):
-    return [x[1], 0.9 * x[1] - 0.5 * x[0] ** 3 + rng.uniform(-0.01, 0.01)]
+def step(x, rng, stiffness=0.5):
+    return [x[1], 0.9 * x[1] - stiffness * x[0] ** 3 + rng.uniform(-0.01, 0.01)]
 ```
 """
 SIGNS = {

@@ -6,6 +6,8 @@ import dynsrm
 from dynsrm.data.timing import jitter_matters
 from dynsrm.data.user_arrays import from_arrays
 from dynsrm.errors import InputError
+from dynsrm.families import FAMILIES
+from tests.examples import CLASSES, driven
 
 FIELD = {"family": "sparse", "form": "field"}
 
@@ -97,6 +99,25 @@ def test_a_few_gaps_cut_even_data_and_many_make_them_uneven():
     assert (data.signals.uneven, data.signals.period, data.cuts) == (False, 0.1, 2)
     data = from_arrays(oscillator(many), time=many)
     assert data.signals.uneven and data.transitions == len(many) - 1
+
+
+def test_maps_still_compete_where_a_steady_clock_skips_a_tenth_of_its_samples():
+    time = np.arange(600.0)
+    time = time[np.random.default_rng(4).random(600) > 0.1]
+    wave = np.sin(0.3 * time) * 0.999**time
+    result = dynsrm.identify(wave, time=time, classes=[FIELD, {"family": "linear", "history": 2}])
+    assert result.model.model_class.family == "linear"
+    assert result.summary["test_rollout_rmse"][1] < 1e-6
+    assert result.train.measured.sum() + result.test.measured.sum() == len(time)
+
+
+@pytest.mark.parametrize("family", sorted(set(FAMILIES) - {"equations"}))
+def test_every_family_runs_across_missing_readings(family):
+    states, inputs = driven()
+    states = np.where(np.random.default_rng(0).random(states.shape) < 0.15, np.nan, states)
+    result = dynsrm.identify(states, inputs, classes={"family": family} | CLASSES.get(family, {}))
+    assert result.train.signals.bridged
+    assert result.summary["test_risk"][0] < 2 * np.nanstd(states)
 
 
 def test_a_long_pause_cuts_uneven_data():

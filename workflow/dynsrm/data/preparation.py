@@ -12,6 +12,7 @@ from dynsrm.data.glitches import with_glitches_named, without_glitches
 from dynsrm.data.groups import why_not_new
 from dynsrm.data.origin import Origin, Preparation
 from dynsrm.data.overlaps import Overlap, find_overlaps, may_hide_overlaps, mostly_copied, stitch
+from dynsrm.data.skipped_rows import with_skipped_rows
 from dynsrm.data.splits import set_aside
 from dynsrm.data.timing import as_uneven, jitter_matters
 from dynsrm.data.trajectories import Trajectories
@@ -36,6 +37,7 @@ def prepare_data(
     data: Trajectories, settings: Preparation, origin: Origin
 ) -> tuple[Trajectories, Trajectories]:
     """The training data, and the test data that are set aside before anything is learned."""
+    data = with_skipped_rows(data)
     _check(data, settings.state_bound, "data")
     data = _judged(data, origin, enough=len(data) >= FEWEST_INDEPENDENT)
     aside = set_aside(data, settings.test_share, random_stream(settings.seed, "test share"))
@@ -65,6 +67,8 @@ def prepare_test_data(
     origin: Origin,
 ) -> Trajectories:
     """Test data from a source of their own."""
+    if train.signals.bridged and not train.signals.uneven:
+        test = with_skipped_rows(test)
     _check(test, settings.state_bound, "test_data")
     test = test.ordered_as(train.signals, "`test_data`")
     train.signals.require_same(test.signals, "`test_data`", "`data`")

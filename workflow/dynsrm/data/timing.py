@@ -30,7 +30,7 @@ def on_times(data: Trajectories, times: Array) -> Trajectories:
 
 def _with_gaps(data: Trajectories, gaps: Array) -> Trajectories:
     """With a row of NaN before each of the rows `gaps`, whose place it has."""
-    data = _rows(data, np.insert(np.arange(len(data.states)), gaps, gaps))
+    data = data.taken(np.insert(np.arange(len(data.states)), gaps, gaps))
     for values in (data.states, data.inputs, data.elapsed):
         values[gaps + np.arange(len(gaps))] = np.nan
     return data
@@ -45,7 +45,7 @@ def as_uneven(data: Trajectories) -> Trajectories:
     if len(rows) == len(data.states) or len(rows) < 2:
         return data
     paused = rows[:-1][pauses(np.diff(data.elapsed[rows]).clip(min=0))] + 1
-    return _rows(data, np.union1d(rows, paused))
+    return data.taken(np.union1d(rows, paused))
 
 
 def as_even(data: Trajectories, period: float) -> Trajectories | None:
@@ -56,17 +56,6 @@ def as_even(data: Trajectories, period: float) -> Trajectories | None:
     if 2 * ordinary.sum() <= len(steps) or not keeps_period(steps[ordinary], period):
         return None
     return _with_gaps(data.with_signals(period=period, uneven=False), after[~ordinary])
-
-
-def _rows(data: Trajectories, rows: Array) -> Trajectories:
-    return replace(
-        data,
-        states=data.states[rows],
-        inputs=data.inputs[rows],
-        stamps=data.elapsed[rows],
-        lengths=np.bincount(data.owner[rows], minlength=len(data)),
-        places=None if data.places is None else data.places[rows],
-    )
 
 
 def bridged_if_needed(data: Trajectories) -> Trajectories:

@@ -238,6 +238,11 @@ class Trajectories:
         lengths = np.bincount(self.owner[rows], minlength=len(self))
         return self._subset(as_slice(np.flatnonzero(rows)), lengths[lengths > 0], lengths > 0)
 
+    def taken(self, rows: Array) -> "Trajectories":
+        """The same trajectories, made of copies of the `rows`, which never fall."""
+        lengths = np.bincount(self.owner[rows], minlength=len(self))
+        return replace(self._subset(rows, lengths, np.arange(len(self))), stamps=self.elapsed[rows])
+
     def _subset(self, rows: Array | slice, lengths: Array, owners: Array) -> "Trajectories":
         time = self.time[rows]
         late = time[(np.cumsum(lengths) - lengths)[lengths > 0]].any()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynsrm.data.angles import lifted, wrap_warnings
+from dynsrm.data.angles import lifted, unwrapped, wrap_warnings
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.instability import growth_rate
@@ -46,7 +46,7 @@ class Sizes(Record):
         pieces = data.in_pieces
         for_maps = bridged and not data.signals.uneven and pieces.transitions
         readings = (~np.isnan(data.states)).sum(axis=0).min() if bridged else len(data.states)
-        growth = 0 if bridged else growth_rate(data)
+        growth = 0 if bridged else growth_rate(unwrapped(data))
         return cls(
             bridged=bridged,
             whole_rows=cls.of(pieces) if for_maps else None,

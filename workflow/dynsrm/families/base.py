@@ -116,7 +116,7 @@ class ModelClass(Settings):
 
     def delays(self, data: Trajectories, feedthrough: bool) -> tuple[int, ...]:
         """The rows by which each input is delayed before the family sees it. None: empty."""
-        found = find_dead_times(data) if self.dead_time and not data.signals.bridged else ()
+        found = find_dead_times(data) if self.dead_time else ()
         return found if any(found) else ()
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.angles import on_arcs
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.splits import validation_rows, without
@@ -23,7 +24,7 @@ class Holdout:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.train)
+        return Scaling.of(on_arcs(self.train))
 
     @cached_property
     def held(self) -> Array:

@@ -119,7 +119,7 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
     seen, scaling = model_class.view(part)
-    delays = model_class.delays(seen, training.feedthrough)
+    delays = () if seen.signals.bridged else model_class.delays(seen, training.feedthrough)
     seen = without_dead_time(seen, delays) if delays else seen
     acting = samples if seen is part else Samples(seen, samples.lags)
     if not len(acting.rows):

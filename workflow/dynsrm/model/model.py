@@ -75,8 +75,10 @@ class Model(Readable):
         `inputs` starts at the same time as `start`. `time` has an entry for each row of the run;
         by default the rows are one period apart. Without `steps` the run is as long as those.
         """
-        runs, batch = self._free_run(self._states(start, "start"), inputs, steps, time)
-        self._warn_outside(runs.states, runs)
+        measured = self._states(start, "start")
+        runs, batch = self._free_run(measured, inputs, steps, time)
+        given = np.where(runs.time[:, None] < measured.shape[-2], runs.states, np.nan)
+        self._warn_outside(runs.states, replace(runs, states=given))
         flat = np.ndim(start) == 1 and runs.states.shape[1] == 1
         return runs.states.reshape(*batch, -1, *(() if flat else runs.states.shape[1:]))
 

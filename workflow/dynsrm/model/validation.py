@@ -3,6 +3,7 @@
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.angles import on_arcs
 from dynsrm.data.samples import Samples
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.segments import evenly
@@ -70,7 +71,7 @@ def validate(
     means = samples.per_trajectory(losses)
     with np.errstate(over="ignore", invalid="ignore"):
         return Validation(
-            errors=runs.by_lead(ranking_losses(runs, Scaling.of(train), loss)).tolist(),
+            errors=runs.by_lead(ranking_losses(runs, Scaling.of(on_arcs(train)), loss)).tolist(),
             widths=np.sqrt(runs.by_lead(runs.squares)).tolist(),
             diverged=runs.diverged(model.region.sizes),
             trajectory_cap=2 * np.quantile(means, 0.95, method="higher"),

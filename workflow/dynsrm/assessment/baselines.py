@@ -42,6 +42,6 @@ def linear(model: Model, train: Trajectories, training: Training) -> Model | Non
         if train.signals.bridged
         else Linear(history=model.history, dead_time=bool(model.delays))
     )
-    task = Task(model_class=model_class, training=training, validated=False)
+    task = Task(model_class=model_class, training=training, validated=False, draft=True)
     fitted = train_class(task, train.keep(np.arange(len(train.states)) < rows)).model
     return replace(fitted, warmup=model.warmup) if fitted else None

@@ -30,4 +30,4 @@ class Training(Settings):
     horizon: Annotated[Count, Field(le=1_000_000)] | None = None
     """Steps of a free run that validation and the tube cover. Default: the rest of a typical
     trajectory, up to 2,000 with inputs; without, twice the time that the states stay correlated,
-    from 5 to 100."""
+    from 5 to 100. For an unstable plant under feedback, the time in which an error grows e-fold."""

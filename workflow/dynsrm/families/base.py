@@ -20,7 +20,7 @@ from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
-from dynsrm.data.segments import Segments
+from dynsrm.data.segments import Segments, evenly
 from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.angular import Lifted, Unwrapped
@@ -56,6 +56,15 @@ class Problem:
     device: Device
     # A draft only has to show where its class ranks, so it may take fewer rows, restarts or steps.
     draft: bool = False
+
+    def thinned_samples(self) -> Samples:
+        """A draft gets some from all over, and still many for each feature."""
+        samples, most = self.samples, 2 * DRAFT_ROWS + 50 * self.samples.width
+        if not self.draft or len(samples.rows) <= most:
+            return samples
+        among = np.zeros(len(samples.data.states), bool)
+        among[evenly(samples.rows, most)] = True
+        return replace(samples, among=among)
 
     def segments(self, steps: int, parameters: int) -> list[Segments]:
         """Ever longer free runs to train on. A draft gets some of them."""

@@ -13,10 +13,13 @@ from dynsrm.families.base import Fitted, FreeRunSteps, ModelClass, Parameters, P
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.symbolic.expressions import combination
 from dynsrm.families.symbolic.formulas import Formula, at_lag, feature_names
-from dynsrm.solvers.multiple_shooting import ParametricMap, lengthening_segments, refine
-from dynsrm.solvers.norm_constrained import solve_norm_constrained
+from dynsrm.solvers.multiple_shooting import ParametricMap, refine
+from dynsrm.solvers.norm_constrained import RELATIVE_GAP, solve_norm_constrained
 from dynsrm.solvers.solution import Solution
 from dynsrm.solvers.spectrum import diagonalise
+
+# The relative gap at which a draft, or the start of a refinement, is good enough.
+DRAFT_GAP = 0.003
 
 
 def _affine(lags: Lags, states: int) -> ParametricMap:
@@ -53,7 +56,7 @@ class Linear(ModelClass):
         return True
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
-        samples = problem.samples
+        samples = problem.thinned_samples()
         # Without a cap the optimum is the same in any coordinates, so take well-conditioned ones.
         centre, spread = moments(samples.features)
         spread[spread == 0] = 1
@@ -61,12 +64,15 @@ class Linear(ModelClass):
         np.subtract(samples.features, centre, out=features[:, :-1])
         features[:, :-1] /= spread
         spectrum = diagonalise(features, samples.weights)
-        solution = solve_norm_constrained(spectrum, samples.targets, problem.loss, math.inf)
+        accuracy = DRAFT_GAP if problem.draft or self.free_run_steps else RELATIVE_GAP
+        solution = solve_norm_constrained(
+            spectrum, samples.targets, problem.loss, math.inf, accuracy=accuracy
+        )
         found = (spectrum.rotation @ solution.value.coefficients).T
         matrix = found[:, :-1] / spread
         fit = solution.with_value(np.column_stack([matrix, found[:, -1] - matrix @ centre]))
         if self.free_run_steps:
-            for segments in lengthening_segments(samples, self.free_run_steps, fit.value.size):
+            for segments in problem.segments(self.free_run_steps, fit.value.size):
                 refined = refine(
                     _affine(samples.lags, samples.outputs), segments, fit.value.ravel()
                 )

@@ -72,7 +72,8 @@ class AdaptiveKernel(ModelClass):
         # The implicit step costs several explicit ones, which only short free runs can afford.
         if sizes.horizon(None, situation.warmup) <= LONGEST_HORIZON:
             yield entry | {"midpoint": True}
-        if situation.trains_on_free_runs:
+        # For one driven state, `state_space` learns from free runs sooner and better.
+        if situation.trains_on_free_runs and (sizes.states > 1 or not sizes.inputs):
             # An input may change at every step, so with inputs no span is smooth.
             span = 1 if sizes.inputs else min(max(situation.steps // 6, 2), 5)
             averaging = {"average": True, "history": situation.averaged, "span": span}

@@ -52,7 +52,7 @@ def as_parametric(model: Expansion, lags: Lags) -> ParametricMap:
 
     def jacobians(theta: Array, features: Array) -> tuple[Array, Array]:
         if model.substeps:
-            both = _flow_jacobian(model, with_theta(theta), features)
+            both = flow_jacobian(model, with_theta(theta), features)
             return both[..., :n], both[..., n:]
         by_theta = np.zeros((len(features), n, len(theta)))
         by_theta[:, states, np.arange(len(theta))] = model.values(features)[:, terms]
@@ -72,7 +72,7 @@ def refine_coefficients(
     return solution.with_value(_with_theta(model, solution.value.theta)), solution.value.curvature
 
 
-def _flow_jacobian(support: Expansion, field: Expansion, features: Array) -> Array:
+def flow_jacobian(support: Expansion, field: Expansion, features: Array) -> Array:
     """A step's derivatives in the states, and then in the coefficients that `support` uses.
 
     RK4 follows the field together with its variational equation, which differentiates it exactly.

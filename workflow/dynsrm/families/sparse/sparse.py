@@ -110,11 +110,9 @@ class Sparse(ModelClass):
             # In noisy data a richer term can stand in for a product, so fewer also compete alone.
             noisy = field | refined | {"history": situation.averaged}
             if refined:
-                yield from (
-                    noisy | {"degree": min(power, 2)},
-                    noisy,
-                    noisy | {"trigonometric": waves},
-                )
+                yield noisy
+            if refined and sizes.states > 1:
+                yield from (noisy | {"degree": min(power, 2)}, noisy | {"trigonometric": waves})
         wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]
         for history in situation.histories(wanted, 100):
             if (power := degree(history, 3 if history > 1 else 7, most)) > 1:

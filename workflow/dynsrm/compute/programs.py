@@ -73,6 +73,11 @@ class Program:
         results = np.concatenate([point.cells_of(part).ravel() for part in parts])
         return *tape.finish(results), tape.calls, tape.products
 
+    @property
+    def recorded(self) -> tuple[Array, Array]:
+        """The interpreter's code and memory."""
+        return self._traced[:2]
+
     @cached_property
     def _traceable(self) -> bool:
         try:

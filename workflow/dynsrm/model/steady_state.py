@@ -1,5 +1,7 @@
 """The state at which a model rests under constant inputs."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from dynsrm.compute.arrays import Array
@@ -41,6 +43,17 @@ def is_outside(model: Contents, state: Array, inputs: Array) -> bool:
     outputs = model.dynamics.output(state[None], inputs[None])
     outputs = model.region.with_constants(outputs, np.ones(1, bool))
     return bool(model.region.excludes(outputs, inputs[None])[0])
+
+
+@np.errstate(all="ignore")
+def typical_state(model: Contents) -> tuple[Array, Array]:
+    """A state, steady if the training data cover one, and the middle of the inputs' ranges."""
+    region = model.region
+    inputs = (region.low + region.high)[region.axes.shape[1] :] / 2
+    with suppress(NoSteadyState):
+        if not is_outside(model, state := steady_state(model, inputs), inputs):
+            return state, inputs
+    return _guesses(model, inputs)[-1], inputs
 
 
 def _guesses(model: Contents, inputs: Array) -> list[Array]:

@@ -1,0 +1,34 @@
+"""A model as the systems of python-control."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dynsrm.compute.arrays import Array
+from dynsrm.families.base import Fitted
+from dynsrm.model.export.extras import library
+from dynsrm.model.export.names import distinct
+
+Function = Callable[[Array, Array], Array]
+
+
+def nonlinear_system(model: Fitted, step: Function, output: Function) -> Any:
+    return library("control", "`model.control_system()`").NonlinearIOSystem(
+        lambda _, z, u, __: step(z, u), lambda _, z, u, __: output(z, u), **_signals(model)
+    )
+
+
+def linear_system(model: Fitted, matrices: Sequence[Array]) -> Any:
+    control = library("control", "`model.control_linearized()`")
+    return control.StateSpace(*matrices, **_signals(model))
+
+
+def _signals(model: Fitted) -> dict[str, Any]:
+    """python-control keeps the dot for `system.signal`. Its period True means an unknown one."""
+    signals, n = model.signals, len(model.signals.states)
+    names = distinct(name.replace(".", "_") for name in signals.states + signals.inputs)
+    return {
+        "outputs": names[:n],
+        "inputs": names[n:],
+        "states": [f"z[{index}]" for index in range(model.dynamics.size)],
+        "dt": signals.period or True,
+    }

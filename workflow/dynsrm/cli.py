@@ -107,6 +107,12 @@ def _check(arguments: argparse.Namespace) -> None:
     sys.exit(0 if verdict.holds else REFUTED)
 
 
+def _export(arguments: argparse.Namespace) -> None:
+    from dynsrm.commands.export import export_file
+
+    export_file(arguments.model, arguments.output)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dynsrm", description="Identify a nonlinear system, with a certificate of the error."
@@ -140,6 +146,11 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("model", type=Path, help="a model.nc")
     check.add_argument("files", nargs="+", help="the new states and inputs")
     check.add_argument("-o", "--output", type=Path, help="also write this HTML page")
+
+    export = add("export", _export, "write a saved model for use outside this program", {})
+    export.add_argument("model", type=Path, help="a model.nc")
+    about = "plant.c for C and its header, plant.fmu for an FMU, or plant.tex for the equations"
+    export.add_argument("-o", "--output", type=Path, required=True, help=about)
 
     for command in (simulate, check):
         for key in ("states", "inputs"):

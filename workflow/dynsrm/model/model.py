@@ -17,6 +17,7 @@ from dynsrm.data.user_arrays import aligned, from_arrays, lag_rows, matching, wi
 from dynsrm.dynamics.clocked import Clocked
 from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
+from dynsrm.model.export import files, to_casadi, to_control
 from dynsrm.model.given_times import at_times, follows_time, in_periods
 from dynsrm.model.live import Live, read_live
 from dynsrm.model.model_file import read_model, write_model
@@ -220,6 +221,22 @@ class Model(Readable):
             message = "This steady state lies outside the region that training covered."
             warnings.warn(ExtrapolationWarning(message), stacklevel=2)
         return state
+
+    def casadi(self) -> tuple[Any, Any]:
+        """`step` and `output` as `casadi.Function`s of (z, u). Without inputs, u is empty."""
+        return to_casadi.casadi_functions(self)
+
+    def control_system(self) -> Any:
+        """The model as python-control's `NonlinearIOSystem`, with the state z."""
+        return to_control.nonlinear_system(self, self.step, self.output)
+
+    def control_linearized(self, z: Any, u: Any = None) -> Any:
+        """python-control's `StateSpace` for deviations from the operating point (`z`, `u`)."""
+        return to_control.linear_system(self, self.state_space(*self._stepper.point(z, u)))
+
+    def export(self, path: Path | str) -> list[Path]:
+        """Write C with its header, an FMU or LaTeX, as `path` ends: .c, .fmu or .tex."""
+        return files.export(self, Path(path), getattr(self, "latex", str))
 
     def _stepper_for(self, dt: float) -> tuple[Stepper, Array]:
         periods = in_periods(self, dt)

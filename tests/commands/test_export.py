@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from dynsrm import cli
+from dynsrm import cli, load
 from tests.project import ROOT
 
 
@@ -58,3 +58,13 @@ def test_a_missing_compiler_is_one_line(export, monkeypatch, capsys):
     monkeypatch.setenv("CC", "no-such-compiler")
     export("plant.fmu")
     assert capsys.readouterr().err.startswith("dynsrm: The FMU has sources but no binary")
+
+
+def test_equations_become_a_display_to_input_and_a_model_without_any_says_so(export, tmp_path):
+    for _ in range(2):
+        export("plant.tex")
+    text = (tmp_path / "plant.tex").read_text(encoding="utf-8")
+    assert text.endswith(f"\\[\n{load('model.nc').latex()}\n\\]\n")
+    with pytest.raises(SystemExit, match=r"relu_net model has no equations.*readable\.nc"):
+        export("plant.tex", "relu_net")
+    assert (tmp_path / "plant.tex").read_text(encoding="utf-8") == text

@@ -2,14 +2,19 @@
 
 import ctypes
 import subprocess
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
+import fmpy
 import numpy as np
 import pytest
+from fmpy.validation import validate_fmu
 
 import dynsrm
 from dynsrm.families import FAMILIES
+from dynsrm.model.export.functions import start_rows
 from tests.examples import CLASSES, driven
 from tests.model.test_stored_models import FILES
 
@@ -52,7 +57,7 @@ every_case = pytest.mark.parametrize("name", MAKERS)
 def case(name, steps=1000):
     """The model, a start, inputs that begin with it, and the rows that `simulate` adds."""
     model, rng = MAKERS[name](), np.random.default_rng(0)
-    n, rows, region = len(model.signals.states), model.start_rows, model.region
+    n, rows, region = len(model.signals.states), start_rows(model), model.region
     middle, ranges = (region.low + region.high) / 2, region.ranges
     start = middle[:n] + 0.02 * ranges[:n] * rng.normal(size=(rows, n))
     inputs = 0.2 * ranges[n:] * rng.uniform(-1, 1, (rows + steps, len(ranges) - n))
@@ -94,3 +99,53 @@ def renamed(model):
     names = {"states": ("h */ #error",), "inputs": inputs, "units": {inputs[0]: '°C"<*/'}}
     timing = {"period": 100.0, "time_unit": "ms"}
     return replace(model, signals=model.signals.model_copy(update=names | timing))
+
+
+def exported(model, folder, name="plant.fmu"):
+    path = str(model.export(folder / name)[0])
+    assert validate_fmu(path) == []
+    return path
+
+
+@contextmanager
+def started(path, state, time=0.0):
+    """An instance, and the value references of its inputs and of its outputs."""
+    description = fmpy.read_model_description(path)
+    inputs, outputs, parameters = (
+        [v.valueReference for v in description.modelVariables if v.causality == causality]
+        for causality in ("input", "output", "parameter")
+    )
+    fmu = fmpy.instantiate_fmu(fmpy.extract(path, Path(path).with_suffix("")), description)
+    fmu.setupExperiment(startTime=time)
+    fmu.setReal(parameters, state)
+    fmu.enterInitializationMode()
+    fmu.exitInitializationMode()
+    yield fmu, inputs, outputs
+    fmu.freeInstance()
+
+
+def miss_of_fmu(name, folder):
+    """The largest difference from `simulate`, as for the two that follow."""
+    model, start, inputs, expected = case(name)
+    path, rows = exported(model, folder), []
+    period = float(fmpy.read_model_description(path).defaultExperiment.stepSize)
+    with started(path, model.initial_state(start, inputs)) as (fmu, u, y):
+        for row, values in enumerate(inputs[len(start) :]):
+            fmu.setReal(u, values)
+            rows.append(fmu.getReal(y))
+            fmu.doStep(row * period, period)
+    return np.abs(rows - expected).max()
+
+
+def miss_of_c(name, folder):
+    model, start, inputs, expected = case(name)
+    plant, size = built(model.export(folder / "plant.c")[0], "-O2"), model.dynamics.size
+    state = wrapped(plant.plant_start, size)(start, inputs[: len(start)])
+    step, output = wrapped(plant.plant_step, size), wrapped(plant.plant_output, start.shape[1])
+    return np.abs(run(step, output, state, inputs[len(start) :]) - expected).max()
+
+
+def miss_of_casadi(name):
+    model, start, inputs, expected = case(name)
+    state = model.initial_state(start, inputs)
+    return np.abs(run(*model.casadi(), state, inputs[len(start) :]) - expected).max()

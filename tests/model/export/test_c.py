@@ -10,20 +10,16 @@ from dynsrm.compute.listing import Listing
 from dynsrm.compute.programs import Program
 from dynsrm.compute.symbols import OPERATIONS
 from dynsrm.model.export.c_statements import Body, Tables
-from tests.model.export.cases import STRICT, built, case, every_case, renamed, run, wrapped
+from tests.model.export.cases import STRICT, built, case, every_case, miss_of_c, renamed, wrapped
 
 
-def library(model, folder, *options):
-    return built(model.export(folder / "plant.c")[0], *options)
+def library(model, folder):
+    return built(model.export(folder / "plant.c")[0])
 
 
 @every_case
 def test_a_free_run_in_c_is_simulate(name, tmp_path):
-    model, start, inputs, expected = case(name)
-    plant, size = library(model, tmp_path, "-O2"), model.dynamics.size
-    state = wrapped(plant.plant_start, size)(start, inputs[: len(start)])
-    step, output = wrapped(plant.plant_step, size), wrapped(plant.plant_output, start.shape[1])
-    assert np.abs(run(step, output, state, inputs[len(start) :]) - expected).max() < 1e-9
+    assert miss_of_c(name, tmp_path) < 1e-9
 
 
 @pytest.mark.parametrize("name", ["linear", "stored linear-lags-feedthrough", "dead time"])

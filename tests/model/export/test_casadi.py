@@ -7,7 +7,7 @@ from dynsrm.compute.listing import Listing
 from dynsrm.compute.programs import Program
 from dynsrm.compute.symbols import OPERATIONS, iterate
 from dynsrm.model.export.to_casadi import Translation
-from tests.model.export.cases import case, every_case, run
+from tests.model.export.cases import case, every_case, miss_of_casadi
 
 
 def translated(function, *widths):
@@ -16,9 +16,9 @@ def translated(function, *widths):
 
 @every_case
 def test_a_free_run_is_simulate_and_the_derivatives_are_state_space(name):
-    model, start, inputs, expected = case(name)
+    model, start, inputs, _ = case(name)
     (step, output), state = model.casadi(), model.initial_state(start, inputs)
-    assert np.abs(run(step, output, state, inputs[len(start) :]) - expected).max() < 1e-9
+    assert miss_of_casadi(name) < 1e-9
 
     z, u = casadi.SX.sym("z", len(state)), casadi.SX.sym("u", inputs.shape[1])
     slopes = [casadi.jacobian(f(z, u), by) for f in (step, output) for by in (z, u)]

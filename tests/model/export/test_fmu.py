@@ -1,52 +1,19 @@
 import re
 import subprocess
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import fmpy
 import numpy as np
 import pytest
 from fmpy.fmi1 import FMICallException
-from fmpy.validation import validate_fmu
 
-from tests.model.export.cases import case, every_case, renamed
-
-
-def exported(model, folder, name="plant.fmu"):
-    path = str(model.export(folder / name)[0])
-    assert validate_fmu(path) == []
-    return path
-
-
-@contextmanager
-def started(path, state, time=0.0):
-    """An instance, and the value references of its inputs and of its outputs."""
-    description = fmpy.read_model_description(path)
-    inputs, outputs, parameters = (
-        [v.valueReference for v in description.modelVariables if v.causality == causality]
-        for causality in ("input", "output", "parameter")
-    )
-    fmu = fmpy.instantiate_fmu(fmpy.extract(path, Path(path).with_suffix("")), description)
-    fmu.setupExperiment(startTime=time)
-    fmu.setReal(parameters, state)
-    fmu.enterInitializationMode()
-    fmu.exitInitializationMode()
-    yield fmu, inputs, outputs
-    fmu.freeInstance()
+from tests.model.export.cases import case, every_case, exported, miss_of_fmu, renamed, started
 
 
 @every_case
 def test_a_run_of_the_fmu_is_simulate(name, tmp_path):
-    model, start, inputs, expected = case(name)
-    path, rows = exported(model, tmp_path), []
-    period = float(fmpy.read_model_description(path).defaultExperiment.stepSize)
-    with started(path, model.initial_state(start, inputs)) as (fmu, u, y):
-        for row, values in enumerate(inputs[len(start) :]):
-            fmu.setReal(u, values)
-            rows.append(fmu.getReal(y))
-            fmu.doStep(row * period, period)
-    assert np.abs(rows - expected).max() < 1e-9
+    assert miss_of_fmu(name, tmp_path) < 1e-9
 
 
 @pytest.mark.parametrize("periods", [1, 0.25, 0.7, 3, 2.5])

@@ -236,7 +236,7 @@ class Model(Readable):
 
     def export(self, path: Path | str) -> list[Path]:
         """Write C with its header, an FMU or LaTeX, as `path` ends: .c, .fmu or .tex."""
-        return files.export(self, Path(path), getattr(self, "latex", str))
+        return files.export(self, Path(path), self.latex)
 
     def _stepper_for(self, dt: float) -> tuple[Stepper, Array]:
         periods = in_periods(self, dt)

@@ -54,11 +54,6 @@ class Contents(Fitted):
     # Of the intervals about its constants.
     confidence: float = 0.95
 
-    @property
-    def start_rows(self) -> int:
-        """How many of a running plant's latest rows decide its state."""
-        return int(min(self.warmup + max(self.delays, default=0), self.dynamics.memory))
-
     def accepted(self, data: Trajectories, what: str) -> Trajectories:
         """`data` with the model's signals. Other signals, units or periods are refused."""
         data = data.ordered_as(self.signals, what)

@@ -40,9 +40,14 @@ def measured_step(model: Fitted) -> Listing:
     return Listing.of(Program(dynamics.step, dynamics.size, dynamics.inputs, dynamics.outputs))
 
 
+def start_rows(model: Contents) -> int:
+    """As many as decide the start of the free runs that the tube describes."""
+    return int(min(model.warmup, model.dynamics.memory))
+
+
 def start(model: Contents) -> Listing:
     """Of the latest `start_rows` rows of measured signals, and of as many rows of inputs."""
-    dynamics, rows = model.dynamics, model.start_rows
+    dynamics, rows = model.dynamics, start_rows(model)
 
     def from_rows(measured: Array, inputs: Array) -> Array:
         shaped = inputs.reshape(1, rows, dynamics.inputs)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from dynsrm import __version__
 from dynsrm.claims.kinds import TubeClaim
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.listing import Listing
@@ -42,6 +41,7 @@ def c_files(model: Contents, prefix: str) -> tuple[str, str]:
         "PREFIX": prefix.upper(),
         "functions": _functions(model, prefix, tables),
         "tables": tables.arrays,
+        "start_rows": functions.start_rows(model),
         "contents": state_contents(model),
         "promise": tube_promise(model),
     }
@@ -130,5 +130,5 @@ def _templates() -> Any:
     environment.filters.update(
         c_string=c_string, comment=_comment, literal=literal, numbers=_numbers, printable=printable
     )
-    environment.globals.update(MARK=MARK, version=__version__)
+    environment.globals.update(MARK=MARK)
     return environment

@@ -2,7 +2,8 @@ import errno
 import fcntl
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -53,6 +54,67 @@ def test_a_network_trains_as_well_on_a_gpu(swings, monkeypatch, name):
     expected = errors(swings, classes)
     monkeypatch.setattr(training, "acquire", lambda *_: nullcontext(devices.Device(name)))
     assert errors(swings, classes) == pytest.approx(expected, rel=0.3)
+
+
+def test_a_kernels_basis_stays_on_the_device_that_factorises_it(swings, monkeypatch):
+    seen = []
+
+    def solve(spectrum, *others, solve=kernels.solve_smallest_norm):
+        seen.append(type(spectrum.basis))
+        return solve(spectrum, *others)
+
+    classes = [KERNELS[0], KERNELS[0] | {"synthetic_centres": True}]
+    expected = errors(swings, classes)
+    monkeypatch.setattr(kernels, "solve_smallest_norm", solve)
+    monkeypatch.setattr(training, "acquire", lambda *_: nullcontext(devices.Device("cpu")))
+    assert errors(swings, classes) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert set(seen) == {torch.Tensor}
+
+
+def test_a_step_warms_up_and_is_captured_on_a_side_stream_of_its_own_gpu(monkeypatch):
+    events, current = [], ["main"]
+
+    def stream(name):
+        return SimpleNamespace(
+            name=name, wait_stream=lambda other: events.append(f"{name} waits for {other.name}")
+        )
+
+    @contextmanager
+    def within(name):
+        current.append(name)
+        yield
+        current.pop()
+
+    stand_ins = {
+        "Stream": lambda device: stream(f"side {device}"),
+        "current_stream": lambda device: stream(f"main {device}"),
+        "stream": lambda stream: within(stream.name),
+        "graph": lambda cuda_graph, stream: within(f"capture of {stream.name}"),
+        "CUDAGraph": lambda: SimpleNamespace(replay=lambda: events.append("replay")),
+    }
+    for name, stand_in in stand_ins.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    for gpu in ("cuda:0", "cuda:1"):
+        events.clear()
+        devices.Device(gpu).warmed_up(lambda: events.append(f"step in {current[-1]}"), 2)()
+        assert events == [
+            f"side {gpu} waits for main {gpu}",
+            *[f"step in side {gpu}"] * 2,
+            f"main {gpu} waits for side {gpu}",
+            f"step in capture of side {gpu}",
+            "replay",
+        ]
+
+
+def test_an_empty_graph_is_an_error_and_never_converged(swings, monkeypatch):
+    def empty(_, step, times):
+        for _ in range(times + 1):
+            step()
+        return lambda: None
+
+    monkeypatch.setattr(devices.Device, "warmed_up", empty)
+    with pytest.raises(dynsrm.InputError, match="took 4 of a network's 4,000 steps"):
+        errors(swings, [{"family": "relu_net", "depth": 3}])
 
 
 def test_cuda_without_a_gpu_is_an_error_and_auto_is_not(swings, monkeypatch):

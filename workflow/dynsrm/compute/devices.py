@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,11 +13,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dynsrm.compute.arrays import BLOCK_CELLS, Array
+from dynsrm.compute.arrays import BLOCK_CELLS, Array, blocks
 from dynsrm.compute.locks import try_lock
 from dynsrm.errors import InputError
 
 DeviceChoice = Literal["auto", "cpu", "cuda"]
+GPU_BLOCK_CELLS = 2**26
 
 
 def has_torch() -> bool:
@@ -60,9 +61,48 @@ class Device:
         return values if self.name is None else values.cpu().numpy()
 
     @property
-    def block_cells(self) -> int:
-        """A block that fits a processor's cache, or that keeps a GPU busy."""
-        return 2**26 if self.name and self.name.startswith("cuda") else BLOCK_CELLS
+    def is_gpu(self) -> bool:
+        return self.name is not None and self.name.startswith("cuda")
+
+    def blocks(self, rows: int, columns: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+        """Blocks of about `cells` numbers on a processor, or large enough to keep a GPU busy."""
+        return blocks(rows, columns, GPU_BLOCK_CELLS if self.is_gpu else cells)
+
+    def solve_lower(self, factor: Any, rows: Any) -> Any:
+        """factor⁻¹·row for each of the `rows`, which may be overwritten."""
+        if self.name is not None:
+            return library(rows).linalg.solve_triangular(factor, rows.T, upper=False).T
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(factor, rows.T, lower=True, overwrite_b=True, check_finite=False).T
+
+    def warmed_up(self, step: Callable[[], None], times: int) -> Callable[[], None]:
+        """Take `step` that many `times`, and return the quickest way to take it again.
+
+        On a GPU that is a CUDA graph, which spares launching each small kernel. So a step may only
+        read and change tensors, in place.
+        """
+        if not self.is_gpu:
+            for _ in range(times):
+                step()
+            return step
+        import torch
+
+        # The warm-up must be on a side stream. The capture takes the same one: torch's own stays
+        # on the GPU of the process's first capture, and would record nothing from another.
+        side, main = torch.cuda.Stream(self.name), torch.cuda.current_stream(self.name)
+        side.wait_stream(main)
+        with torch.cuda.stream(side):
+            for _ in range(times):
+                step()
+        main.wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=side):
+            step()
+        return graph.replay
+
+
+CPU = Device()
 
 
 @contextmanager
@@ -73,7 +113,7 @@ def acquire(choice: DeviceChoice, gains: bool) -> Iterator[Device]:
     """
     require_library(choice)
     if choice == "cpu" or (choice == "auto" and not (gains and has_torch())):
-        yield Device()
+        yield CPU
         return
     import torch
 
@@ -83,7 +123,7 @@ def acquire(choice: DeviceChoice, gains: bool) -> Iterator[Device]:
                 "`device: cuda` needs a GPU that torch can use, and there is none here. Use "
                 "`device: auto`, or install a CUDA build of torch."
             )
-        yield Device()
+        yield CPU
         return
     names = [
         str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())

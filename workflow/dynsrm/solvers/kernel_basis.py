@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.devices import CPU, Device, library
 
 Kernel = Callable[[Array, Array], Array]
 
@@ -18,7 +19,10 @@ MIXING, NEIGHBOURS, LEAST_MOVE = 0.25, 8, 0.02
 
 @dataclass(frozen=True)
 class KernelBasis:
-    """Orthonormal functions that span κ(centre, ·): their `values` at the training points."""
+    """Orthonormal functions that span κ(centre, ·).
+
+    Their `values` at the training points are on the device that computed them.
+    """
 
     centres: Array
     factor: Array
@@ -50,7 +54,12 @@ def synthetic_points(points: Array, most: int, rng: np.random.Generator) -> Arra
 
 
 def kernel_basis(
-    kernel: Kernel, points: Array, pool: Array, most: int, floor: float = PIVOT_FLOOR
+    kernel: Kernel,
+    points: Array,
+    pool: Array,
+    most: int,
+    floor: float = PIVOT_FLOOR,
+    device: Device = CPU,
 ) -> KernelBasis:
     """Take up to `most` centres from `pool`, each the farthest from the others' span.
 
@@ -62,16 +71,16 @@ def kernel_basis(
     lengths = np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
     gram /= lengths
     gram /= lengths[:, None]
+    # torch has no pivoted factorisation. This one grows with the pool, and not with the samples.
     packed, pivots, rank, _ = lapack.dpstrf(gram.T, tol=floor, lower=True, overwrite_a=True)
     order, rank = pivots - 1, min(max(rank, 1), most)
     lower = np.tril(packed[:, :rank]) * lengths[order, None]
     centres, factor = pool[order[:rank]], lower[:rank]
 
-    values = np.empty((len(points), rank))
     if np.array_equal(pool, points):
-        values[order] = lower
-    else:
-        for rows in blocks(len(points), rank, cells=2**19):
-            columns = kernel(points[rows], centres).T
-            values[rows] = solve_triangular(factor, columns, lower=True, check_finite=False).T
+        return KernelBasis(centres, factor, device.put(lower[np.argsort(order)]))
+    given, chosen, triangle = map(device.put, (points, centres, np.asfortranarray(factor)))
+    values = library(given).empty((len(points), rank), dtype=triangle.dtype, device=given.device)
+    for rows in device.blocks(len(points), rank, cells=2**20):
+        values[rows] = device.solve_lower(triangle, kernel(given[rows], chosen))
     return KernelBasis(centres, factor, values)

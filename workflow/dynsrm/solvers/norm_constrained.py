@@ -50,25 +50,25 @@ def solve_norm_constrained(
     or of `accuracy` times the objective.
     The residual is split off, so the loss enters through its proximal map alone.
     """
-    basis, weights = spectrum.basis, spectrum.weights
+    weights = spectrum.weights
     zero_error = float(weights @ loss(targets))
-    coefficients = np.zeros((basis.shape[1], targets.shape[1]))
+    coefficients = np.zeros((len(spectrum.eigenvalues), targets.shape[1]))
     if zero_error == 0 or coefficients.size == 0:
         nothing = Iterate(coefficients, -targets, np.zeros_like(targets), zero_error, 0.0)
         return Solution(nothing, zero_error, "optimal", 0, 0.0)
 
     def fit(aim: Array) -> tuple[Array, Array]:
-        linear_terms = ((weights[:, None] * aim).T @ basis).T
+        linear_terms = spectrum.correlate(aim)
         ridge = ball_multiplier(spectrum.eigenvalues, linear_terms, radius)
         found = onto_ball(linear_terms / (spectrum.eigenvalues[:, None] + ridge), radius, axis=0)
-        return found, basis @ found - targets
+        return found, spectrum.combine(found) - targets
 
     def lower_line(slopes: Array) -> tuple[float, float]:
         factor, conjugates = loss.conjugate(slopes)
-        weighted = factor * weights[:, None] * slopes
-        intercept = -float(np.vdot(weighted, targets) + weights @ conjugates)
-        return intercept, float(np.linalg.norm(weighted.T @ basis, axis=1).sum())
+        intercept = -float(factor * np.vdot(slopes, weighted_targets) + weights @ conjugates)
+        return intercept, factor * float(np.linalg.norm(spectrum.correlate(slopes), axis=0).sum())
 
+    weighted_targets = weights[:, None] * targets
     enough = max(enough, float(weights @ loss(GAP_FLOOR * targets)))
     floor = 1e-10 * float(np.abs(targets).max())
     split = start.residuals if start else fit(targets)[1]

@@ -87,7 +87,7 @@ class KernelClass(ModelClass):
         from dynsrm.families.kernels.streamed import Stream, solve_streamed
         from dynsrm.solvers.kernel_basis import kernel_basis, synthetic_points
 
-        samples, loss = problem.samples, problem.loss
+        samples, loss, device = problem.samples, problem.loss, problem.device
         count, most = len(samples.rows), self._centres(len(samples.rows))
         held = problem.rng.permutation(count)[: self._held(count)]
         points, targets = samples.features[held], samples.targets[held]
@@ -95,23 +95,20 @@ class KernelClass(ModelClass):
         candidates = points[: (limit := max(EXACT_SAMPLES, 2 * most))]
         if self.synthetic_centres:
             candidates = synthetic_points(points, limit, problem.rng)
-        basis = kernel_basis(self.kernel, points, candidates, most)
+        basis = kernel_basis(self.kernel, points, candidates, most, device=device)
         if not np.isfinite(basis.factor).all():
             raise FitError("the kernel overflows on these signals. Set `scale: true`.")
-        spectrum = diagonalise(basis.values, weights / weights.sum())
+        spectrum = diagonalise(basis.values, weights / weights.sum(), device)
         # A subsample's optimum is only a start, and needs no proof.
         accuracy = RELATIVE_GAP if len(held) == count else SUBSAMPLE_GAP
         solved = solve_smallest_norm(
             spectrum, targets, loss, self.norm, self.tolerance or 0.0, accuracy
         )
         solution = solved.with_value(solved.value.coefficients)
-        expansion = basis.expansion(spectrum.rotation)
         if len(held) < count:
-            residuals = spectrum.basis @ solution.value - targets
+            residuals = spectrum.combine(solution.value) - targets
             floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300
-            curvature = diagonalise(
-                spectrum.basis, spectrum.weights * loss.reweighting(residuals, floor).mean(axis=1)
-            )
+            curvature = spectrum.reweighted(loss.reweighting(residuals, floor).mean(axis=1))
             radius = np.linalg.norm(solution.value, axis=0).max() if self.tolerance else self.norm
             stream = Stream(
                 self.kernel,
@@ -119,15 +116,15 @@ class KernelClass(ModelClass):
                 samples.targets,
                 samples.weights,
                 basis.centres,
-                expansion,
+                basis.expansion(spectrum.rotation),
             )
             solution = solve_streamed(
-                stream, loss, radius or 1e-300, solution.value, curvature, floor, problem.device
+                stream, loss, radius or 1e-300, solution.value, curvature, floor, device
             )
         return solution.with_value(
             {
                 "centres": basis.centres,
-                "expansion": expansion @ solution.value,
+                "expansion": basis.expansion(spectrum.rotation @ solution.value),
                 "norms": np.linalg.norm(solution.value, axis=0),
             }
         )

@@ -43,8 +43,8 @@ def solve_smallest_norm(
         return replace(best, value=zero, objective=zero_error, gap=zero_error - optimum)
 
     # The first line is the tangent at radius zero.
-    slopes = spectrum.weights[:, None] * loss.reweighting(targets, 1e-300) * targets
-    intercept, slope = zero_error, np.linalg.norm(slopes.T @ spectrum.basis, axis=1).sum()
+    slopes = loss.reweighting(targets, 1e-300) * targets
+    intercept, slope = zero_error, np.linalg.norm(spectrum.correlate(slopes), axis=0).sum()
     steps, start, error = best.steps, None, zero_error
     for _ in range(MOST_RADII):
         radius = (intercept - goal + 2 * MARGIN * excess) / max(slope, 1e-300)

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.arrays import Array
 from dynsrm.compute.ball import ball_multiplier, onto_ball
 from dynsrm.compute.devices import Device
 from dynsrm.losses import Loss
 from dynsrm.solvers.kernel_basis import Kernel
 from dynsrm.solvers.solution import Solution, Status
-from dynsrm.solvers.spectrum import Spectrum
 
 MOST_PASSES = 40
 TOLERANCE = 0.006
@@ -33,14 +32,15 @@ def solve_streamed(
     loss: Loss,
     radius: float,
     start: Array,
-    curvature: Spectrum,
+    curvature: tuple[Array, Array],
     floor: float,
     device: Device,
 ) -> Solution[Array]:
     """Minimise the weighted mean loss subject to ‖wⱼ‖ ≤ radius, from a subsample's solution.
 
     Each pass gives the exact gradient. The step minimises a quadratic model over the ball, whose
-    `curvature` comes from the subsample. Residuals below `floor` count as smooth.
+    `curvature`, as eigenvalues and eigenvectors, comes from the subsample. Residuals below `floor`
+    count as smooth.
     """
     points, targets, weights, centres = map(
         device.put, (stream.points, stream.targets, stream.weights, stream.centres)
@@ -49,7 +49,7 @@ def solve_streamed(
     def evaluate(coefficients: Array) -> tuple[float, Array]:
         expansion, residuals = device.put(stream.expansion @ coefficients), 0 * targets
         gradient = 0 * expansion
-        for rows in blocks(len(points), len(centres), device.block_cells):
+        for rows in device.blocks(len(points), len(centres)):
             block = stream.kernel(points[rows], centres)
             residuals[rows] = errors = block @ expansion - targets[rows]
             gradient += block.T @ (weights[rows, None] * loss.reweighting(errors, floor) * errors)
@@ -57,7 +57,7 @@ def solve_streamed(
             gradient
         )
 
-    rotation, eigenvalues = curvature.rotation, curvature.eigenvalues
+    eigenvalues, rotation = curvature
     coefficients, (objective, gradient), length = start, evaluate(start), 1.0
     status: Status = "step limit"
     for passes in range(1, MOST_PASSES):  # noqa: B007

@@ -1,13 +1,13 @@
 """A ReLU network of any depth, by projected Adam in torch."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import Device, require_torch
+from dynsrm.errors import InputError
 from dynsrm.losses import Loss
 from dynsrm.solvers.solution import Solution, Status
 
@@ -51,9 +51,9 @@ def solve_first_order(
     points, goals, shares = (device.put(values[order]) for values in (features, targets, weights))
     floor = 1e-12 * float(np.abs(targets).max() or 1)
     # A step reads and changes tensors only, so that a GPU can replay it as one graph.
-    rows, taken = device.put(np.arange(batch)), device.put(np.zeros((), np.float32))
+    rows, taken = device.put(np.arange(batch)), device.put(np.zeros((), np.int64))
     rate = device.put(np.array(RATE, np.float32))
-    optimiser = torch.optim.Adam(layers, lr=rate, eps=1e-14, fused=True, capturable=rate.is_cuda)
+    optimiser = torch.optim.Adam(layers, lr=rate, eps=1e-14, fused=True, capturable=device.is_gpu)
 
     def forward(values: torch.Tensor) -> torch.Tensor:
         for index, layer in enumerate(layers):
@@ -74,28 +74,23 @@ def solve_first_order(
 
     def error() -> float:
         with torch.no_grad():
-            parts = blocks(count, max(sizes), device.block_cells)
+            parts = device.blocks(count, max(sizes))
             return sum(
                 float(weights[order[p]] @ loss(device.get(forward(points[p]) - goals[p])))
                 for p in parts
             )
 
-    for _ in range(WARMUP_STEPS):
-        step()
-    repeat = _captured(step) if rate.is_cuda else step
+    repeat = device.warmed_up(step, WARMUP_STEPS)
     for number in range(WARMUP_STEPS, steps):
         if number == steps - LAST_STEPS:
             before = error()
         repeat()
+    # An empty graph replays without complaint, and an error that stands still looks converged.
+    if int(taken) != steps:
+        raise InputError(
+            f"{device.name} took {int(taken):,} of a network's {steps:,} steps: torch did not "
+            "record the step as a CUDA graph. Use `device: cpu`."
+        )
     final = error()
     status: Status = "converged" if final >= (1 - TOLERANCE) * before else "step limit"
     return Solution([device.get(layer.detach()) for layer in layers], final, status, steps)
-
-
-def _captured(step: Callable[[], None]) -> Callable[[], None]:
-    """The step as a CUDA graph, which spares launching each of its small kernels."""
-    torch.cuda.synchronize()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        step()
-    return graph.replay

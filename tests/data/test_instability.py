@@ -27,3 +27,9 @@ def test_an_unstable_plant_in_closed_loop_stays_unstable_in_the_selected_model()
     result = dynsrm.identify(*held_plant(1.1, 0), classes=classes)
     assert result.learned.horizon == pytest.approx(1 / np.log(1.1), abs=1)
     assert result.model.linearize([0.0], [0.0])[0].item() == pytest.approx(1.1, abs=0.005)
+
+
+def test_true_growth_does_not_count_as_blowing_up():
+    rng = np.random.default_rng(0)
+    states = (1.1 + 0.002 * rng.normal(size=(30, 90, 1))).cumprod(axis=1) * rng.random((30, 1, 1))
+    assert not dynsrm.identify(states, classes=[{"family": "linear"}]).learned.fragile

@@ -1,6 +1,6 @@
-"""Recognising an unstable plant that a controller holds.
+"""Recognising an unstable system, even where a controller holds it.
 
-Least squares on bounded data finds an unstable pole only where feedback cancelled it, or by
+Least squares finds an unstable pole where the data grow, where feedback cancelled it, or by
 chance. Chance does not find the same pole in both halves of the data, and at several orders.
 """
 
@@ -24,7 +24,7 @@ def growth_rate(data: Trajectories) -> float:
     """The logarithm of the plant's largest pole, if that is clearly unstable. Otherwise 0."""
     n, m = data.states.shape[1], data.inputs.shape[1]
     rates: list[float] = []
-    for lags in map(Lags, HISTORIES if m else ()):
+    for lags in map(Lags, HISTORIES):
         rows = np.flatnonzero(data.age >= lags.history)
         if lags.count(n, m) > min(MOST_FEATURES, len(rows) / (2 * ROWS_PER_FEATURE)):
             break

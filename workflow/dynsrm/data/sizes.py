@@ -32,8 +32,8 @@ class Sizes(Record):
     delayed: bool = False
     # What the user should hear before any training. Only `survey` looks for it.
     warnings: list[str] = []
-    # Whether a controller holds an unstable plant, which no long replay of its inputs can follow.
-    unstable: bool = False
+    # The steps in which a clearly unstable system multiplies an error by e.
+    growth_time: int | None = None
     # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
     bridged: bool = False
     whole_rows: "Sizes | None" = None
@@ -47,6 +47,7 @@ class Sizes(Record):
         for_maps = bridged and not data.signals.uneven and pieces.transitions
         readings = (~np.isnan(data.states)).sum(axis=0).min() if bridged else len(data.states)
         growth = 0 if bridged else growth_rate(unwrapped(data))
+        growth_time = max(round(1 / growth), 1) if growth else None
         return cls(
             bridged=bridged,
             whole_rows=cls.of(pieces) if for_maps else None,
@@ -56,8 +57,8 @@ class Sizes(Record):
             typical_length=data.typical_length,
             states=data.states.shape[1],
             inputs=data.inputs.shape[1],
-            memory=max(round(1 / growth), SHORTEST_MEMORY) if growth else _memory(data),
-            unstable=growth > 0,
+            memory=_memory(data, growth_time),
+            growth_time=growth_time,
         )
 
     @classmethod
@@ -75,13 +76,15 @@ class Sizes(Record):
 
     def trial_steps(self, horizon: int | None) -> int:
         """The length of runs that outlast those in use, yet leave an unstable plant finite."""
-        return LONGER * (horizon or (self.memory if self.unstable else self.typical_length))
+        steps = horizon or self.typical_length
+        return LONGER * min(steps, self.growth_time or steps)
 
 
-def _memory(data: Trajectories) -> int:
+def _memory(data: Trajectories, growth_time: int | None) -> int:
     """Without inputs, all free runs are equally wrong once the states forget their start."""
     if data.signals.inputs:
-        return LONGEST_DRIVEN_HORIZON
+        # Replayed inputs do not hold an unstable plant, as its controller did.
+        return int(np.clip(growth_time or np.inf, SHORTEST_MEMORY, LONGEST_DRIVEN_HORIZON))
     data = interpolated(lifted(data))
     rows = np.flatnonzero(data.measured)[:4000]
     correlations = autocorrelations(data.states[rows, :8], LONGEST_HORIZON, data.age[rows])

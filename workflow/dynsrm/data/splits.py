@@ -13,7 +13,8 @@ LEEWAY = 0.5
 # A stretch is at rest if its states vary by less than these shares of what they do in all the
 # data, and in the liveliest stretch of its trajectory.
 REST_OF_ALL, REST_OF_LIVELIEST = 0.25, 0.5
-POSITIONS, MOST_ROWS = 25, 2000
+# The stretches that are tried, and the rows from which the spread of each is taken.
+POSITIONS, FEWEST_ROWS, MOST_ROWS = 25, 10, 2000
 
 
 def set_aside(data: Trajectories, share: float, rng: np.random.Generator) -> Array:
@@ -72,8 +73,10 @@ def _has_units(data: Trajectories) -> bool:
 
 def _last_lively(states: Array, size: int) -> int:
     """The first row of the last stretch of `size` standardised rows that is not at rest."""
-    firsts = np.linspace(len(states) - size, min(size // 2, len(states) - size), POSITIONS)
-    firsts, stride = firsts.astype(int), 1 + size // MOST_ROWS
+    if size < FEWEST_ROWS:
+        return len(states) - size
+    firsts = np.linspace(len(states) - size, size // 2, POSITIONS).astype(int)
+    stride = 1 + size // MOST_ROWS
     spreads = [moments(states[first : first + size : stride])[1] for first in firsts]
     motion = np.sqrt(np.mean(np.square(spreads), axis=1))
     return int(firsts[np.argmax(motion >= min(REST_OF_ALL, REST_OF_LIVELIEST * motion.max()))])

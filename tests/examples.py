@@ -3,7 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import lfilter
 
+from dynsrm.data.signals import numbered
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.sources.systems import SYSTEMS
 
 TANK = Path(__file__).parents[1] / "examples" / "tank.csv"
@@ -11,6 +14,7 @@ LINEAR = [{"family": "linear"}]
 CLASSES = {
     "linear": {"history": 2},
     "linear_state_space": {"order": 2},
+    "hammerstein": {"order": 1, "hysteresis": True, "knots": 2},
     "process": {"lags": 1},
     "gaussian_kernel": {"gamma": 0.1, "centres": 20, "scale": True},
     "polynomial_kernel": {"degree": 2, "history": 2},
@@ -35,6 +39,22 @@ def driven(trajectories=20, steps=12, seed=0):
             -0.2,
         ]
     return states + 0.01 * rng.normal(size=states.shape), inputs
+
+
+def as_trajectories(states, inputs):
+    """One run, from (time, ·) or flat arrays."""
+    states, inputs = (np.reshape(values, (1, len(states), -1)) for values in (states, inputs))
+    return Trajectories.from_batch(states, inputs, numbered(states.shape[2], inputs.shape[2]))
+
+
+def held_steps(rng, rows, hold):
+    return rng.uniform(-1, 1, rows // hold + 1).repeat(hold)[:rows]
+
+
+def lag(inputs, constant, delay=0):
+    """The exact samples of 1/(1 + constant·s) under held inputs, from rest."""
+    pole = np.exp(-1 / constant)
+    return lfilter([0] * (delay + 1) + [1 - pole], [1, -pole], inputs, axis=0)
 
 
 def derivatives(function, point, step=1e-3):

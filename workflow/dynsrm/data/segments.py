@@ -41,6 +41,10 @@ class Segments:
         """The inputs, and a column of ones."""
         return np.column_stack([self.inputs, np.ones(len(self.inputs))])
 
+    def followed_by(self, other: "Segments") -> "Segments":
+        names = ("states", "inputs", "lengths", "firsts")
+        return Segments(*(np.concatenate([getattr(self, k), getattr(other, k)]) for k in names))
+
     def keep(self, chosen: Array) -> "Segments":
         rows = np.repeat(chosen, self.lengths)
         read = None if self.read is None else self.read[rows]

@@ -21,22 +21,35 @@ class LinearFilter(Dynamics):
 
     The filter starts from `prior`, a mean above a covariance, and again after a missing value.
     Its gains do not depend on the data, so all runs share them, and a row costs size² only.
+
+    With a `shift`, one more input comes last: a level, which moves x⁺ by (level − ½)·shift·x.
+    The gains stay those of a level of ½.
     """
 
     order = memory = math.inf
 
-    def __init__(self, system: Array, prior: Array, noise: Array) -> None:
+    def __init__(self, system: Array, prior: Array, noise: Array, shift: Array | None = None) -> None:
         self.prior, self.noise, self.size = prior, noise, prior.shape[1]
         self.outputs, self.inputs = len(system) - self.size, system.shape[1] - self.size - 1
         self.transition, self.readout = system[: self.size], system[self.size :]
+        self.shift, self._plain = shift, self.inputs
+        self.inputs += shift is not None
         # The most rows that were asked for so far, and their updates.
         self._known: tuple[int, list[Array]] = (0, [])
 
     def output(self, state: Array, inputs: Array) -> Array:
-        return read_out(self.readout, state, inputs)
+        return read_out(self.readout, state, inputs[:, : self._plain])
 
     def step(self, state: Array, inputs: Array, outputs: Array) -> Array:
-        return _affine(self.transition, np.hstack([state, inputs]))
+        return self._next(self.transition, state, inputs)
+
+    def _next(self, matrix: Array, state: Array, row: Array) -> Array:
+        """matrix·(x, row, 1), and what a level at the row's end adds."""
+        values = np.hstack([state, row])[:, : matrix.shape[1] - 1]
+        following = values @ matrix[:, :-1].T + matrix[:, -1]
+        if self.shift is None:
+            return following
+        return following + (row[:, -1:] - 0.5) * (state @ self.shift.T)
 
     def start(self, measured: Array, inputs: Array) -> Array:
         rows = np.concatenate([measured, inputs], axis=2)
@@ -45,7 +58,7 @@ class LinearFilter(Dynamics):
             state, updates = self.prior[:1], self._first_updates(length)
             for time in range(length):
                 update = updates[min(time, len(updates) - 1)]
-                state = _affine(update, np.hstack([state, rows[:, time]]))
+                state = self._next(update, state, rows[:, time])
             return state
         lengths = np.cumprod(~np.isnan(rows[:, ::-1]).any(axis=2), axis=1).sum(axis=1)
         ends = length * np.arange(1, runs + 1)
@@ -63,7 +76,7 @@ class LinearFilter(Dynamics):
         updates = self._first_updates(int(lengths.max(initial=0)))
 
         def observe(state: Array, row: Array, update: Array) -> tuple[Array, Array]:
-            following = _affine(update, np.hstack([state, row]))
+            following = self._next(update, state, row)
             return following, self.output(state, row[:, self.outputs :])
 
         for time, update in enumerate(updates):
@@ -105,7 +118,3 @@ def read_out(readout: Array, state: Array, inputs: Array) -> Array:
     size = state.shape[1]
     used = np.hstack([state, inputs]) if readout[:, size:-1].any() else state
     return used @ readout[:, : used.shape[1]].T + readout[:, -1]
-
-
-def _affine(matrix: Array, values: Array) -> Array:
-    return values @ matrix[:, :-1].T + matrix[:, -1]

@@ -9,6 +9,7 @@ from dynsrm.families.base import ModelClass
 from dynsrm.families.glm.glm import Glm
 from dynsrm.families.kernels.kernels import GaussianKernel, PolynomialKernel
 from dynsrm.families.linear import Linear
+from dynsrm.families.linear_state_space.hammerstein import Hammerstein
 from dynsrm.families.linear_state_space.linear_state_space import LinearStateSpace
 from dynsrm.families.process.process import Process
 from dynsrm.families.relu_net.relu_net import ReluNet
@@ -19,6 +20,7 @@ from dynsrm.settings import pick
 FAMILIES: dict[str, type[ModelClass]] = {
     "linear": Linear,
     "linear_state_space": LinearStateSpace,
+    "hammerstein": Hammerstein,
     "process": Process,
     "sparse": Sparse,
     "adaptive_kernel": AdaptiveKernel,

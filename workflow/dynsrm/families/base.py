@@ -54,6 +54,8 @@ class Problem:
     rng: np.random.Generator
     scaling: Scaling
     device: Device
+    # The measured rows that will start a free run.
+    warmup: int
     # A draft only has to show where its class ranks, so it may take fewer rows, restarts or steps.
     draft: bool = False
 

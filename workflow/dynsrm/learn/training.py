@@ -127,7 +127,7 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
     if part.signals.bridged and not model_class.continuous:
         acting = _for_a_map(acting)
     with acquire(training.device, cost.gpu) as device:
-        solution, seconds = _solve(task, acting, scaling, device)
+        solution, seconds = _solve(task, acting, scaling, device, sizes.warmup(training.warmup))
 
     model = Model(
         model_class,
@@ -179,7 +179,7 @@ def _for_a_map(samples: Samples) -> Samples:
 
 
 def _solve(
-    task: Task, samples: Samples, scaling: Scaling, device: Device
+    task: Task, samples: Samples, scaling: Scaling, device: Device, warmup: int
 ) -> tuple[Solution, float]:
     model_class = task.model_class
     lags = Lags(model_class.map_history, task.training.feedthrough)
@@ -191,6 +191,7 @@ def _solve(
         random_stream(task.training.seed, model_class.model_dump_json(exclude={"dead_time"})),
         scaling,
         device,
+        warmup,
         task.draft,
     )
     model_class.import_solver(samples)

@@ -35,6 +35,8 @@ class Estimate:
     theta: Array
     starts: Array
     curvature: Array
+    # With which a later call can go on.
+    damping: float = 0.0
 
 
 class _Linearisation:
@@ -42,8 +44,13 @@ class _Linearisation:
 
     def __init__(self, jacobian: Array, edges: Array, size: int) -> None:
         self.jacobian, self.edges, self.size = jacobian, edges, size
-        self.shared = (jacobian.T @ jacobian)[:size, :size]
-        own = np.stack([jacobian[a:b, size:].T @ jacobian[a:b] for a, b in pairwise(edges)])
+        if edges[-1] > 4 * size * (len(edges) - 1):
+            # A long segment's whole product costs less than a second pass over its rows.
+            grams = np.stack([jacobian[a:b].T @ jacobian[a:b] for a, b in pairwise(edges)])
+            self.shared, own = grams[:, :size, :size].sum(axis=0), grams[:, size:]
+        else:
+            self.shared = (jacobian.T @ jacobian)[:size, :size]
+            own = np.stack([jacobian[a:b, size:].T @ jacobian[a:b] for a, b in pairwise(edges)])
         self.cross, self.local = own[..., :size], own[..., size:]
 
     def gradient(self, residuals: Array) -> tuple[Array, Array]:
@@ -82,14 +89,14 @@ class _Linearisation:
 
 
 def solve_shooting(
-    problem: Shooting, theta: Array, starts: Array, most_steps: int, tolerance: float, patience: int
+    problem: Shooting, theta: Array, starts: Array, most_steps: int, tolerance: float, patience: int, damping: float = 0.0
 ) -> Solution[Estimate]:
     """Steps with geodesic acceleration, until `patience` of them gain under the share `tolerance`.
 
     The objective is the mean squared residual. It is infinite if the first guess diverges.
     """
     residuals, costs = problem.residuals(theta, starts), []
-    local, damping = None, 0.0
+    local = None
     status: Status = "converged"
     for _ in range(most_steps):
         variance = _mean_square(residuals)
@@ -113,7 +120,7 @@ def solve_shooting(
     else:
         status = "step limit"
     curvature = local.reduced(0 * theta, 0)[0] if local else np.eye(len(theta))
-    return Solution(Estimate(theta, starts, curvature), _mean_square(residuals), status, len(costs))
+    return Solution(Estimate(theta, starts, curvature, damping), _mean_square(residuals), status, len(costs))
 
 
 def _mean_square(residuals: Array) -> float:

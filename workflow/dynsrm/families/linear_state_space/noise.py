@@ -9,11 +9,12 @@ from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.segments import Segments, evenly
 from dynsrm.data.trajectories import stretches
 from dynsrm.dynamics.linear_filter import LinearFilter
+from dynsrm.dynamics.protocol import Dynamics
 
 # The states' noise, as a share of their covariance times the residuals' variance.
 PROCESS_NOISES = (1e-4, 1e-2, 1.0)
 # Trial runs: how many, the rows that start one, and its steps.
-MOST_RUNS, WARMUP, HORIZON = 24, 30, 300
+MOST_RUNS, LONGEST_WARMUP, HORIZON = 20, 50, 300
 # Residuals whose neighbours correlate by less are white.
 COLOURED = 0.3
 
@@ -23,33 +24,33 @@ def tune_noise(
     residuals: Array,
     states: Array,
     segments: Segments,
+    warmup: int,
     noises: tuple[float, ...] = PROCESS_NOISES,
+    shift: Array | None = None,
 ) -> tuple[dict[str, Array], float]:
     """The arrays of the `LinearFilter` whose trial runs do best, and their mean squared error.
 
     `residuals` and `states` are those of the fitted runs of `system` over the `segments`.
     """
     options = list(_filters(system, residuals, states, segments, noises))
-    errors = np.array([trial_error(LinearFilter(**option), segments) for option in options])
+    if shift is not None:
+        options = [o | {"shift": np.pad(shift, (0, o["prior"].shape[1] - len(shift)))} for o in options]
+    errors = np.array([trial_error(LinearFilter(**each), segments, warmup) for each in options])
     best = int(np.argmin(errors))
     return options[best], float(errors[best])
 
 
 @np.errstate(all="ignore")
-def trial_error(model: LinearFilter, segments: Segments) -> float:
-    """The mean squared error of free runs from all over the `segments`."""
-    warmup = int(np.clip(segments.lengths.max() // 4, 1, WARMUP))
+def trial_error(model: Dynamics, segments: Segments, warmup: int) -> float:
+    """The mean squared error of free runs from the segments' beginnings, and from all over them."""
+    warmup = int(np.clip(segments.lengths.max() // 2, 1, min(warmup, LONGEST_WARMUP)))
     left = np.repeat(segments.lengths, segments.lengths) - segments.time
-    firsts = np.flatnonzero(
-        (segments.time >= warmup) & (left >= np.minimum(segments.time, HORIZON))
-        | (segments.time == warmup)
-    )
-    firsts = evenly(firsts, MOST_RUNS)
+    later = (segments.time >= warmup) & (left >= np.minimum(segments.time, HORIZON))
+    kinds = (np.flatnonzero(kind) for kind in (segments.time == warmup, later))
+    firsts = np.concatenate([evenly(rows, MOST_RUNS) for rows in kinds])
     steps, window = np.minimum(left[firsts], HORIZON), firsts[:, None] + np.arange(-warmup, 0)
-    state, rows = (
-        model.start(segments.states[window], segments.inputs[window]),
-        stretches(firsts, steps),
-    )
+    state = model.start(segments.states[window], segments.inputs[window])
+    rows = stretches(firsts, steps)
     errors = model.recursion.run(state, segments.inputs[rows], steps)[1] - segments.states[rows]
     return float(np.nan_to_num(np.mean(errors**2), nan=np.inf, posinf=np.inf))
 

@@ -30,25 +30,35 @@ def run_sections(
     starts: Array,
     edges: Array,
     inputs: Array,
+    features: Array,
+    each: int,
     scale: Array,
     jacobian: Array,
 ) -> tuple[Array, Array]:
     """The outputs C·(x, u) and the states of x⁺ = A·x + bᵀ·u, over the segments between `edges`.
 
-    `blocks` is (4, sections), and `slopes` holds its derivatives in each section's two angles.
+    `blocks` is (ends, 4, sections), and `slopes` holds its derivatives in each section's two
+    angles. With two ends, A lies between them, at the share that the last feature gives.
     If `jacobian` has rows, it receives each output's derivatives, times `scale`: in the angles,
-    in b, in C, and in the segment's start.
+    in b, in C, in the weights with which the inputs hold `each` of their `features`, and
+    in the segment's start.
     """
-    half, size, m, n = blocks.shape[1], starts.shape[1], inputs.shape[1], len(c)
+    half, size, m, n = blocks.shape[2], starts.shape[1], inputs.shape[1], len(c)
     outputs, states = np.empty((len(inputs), n)), np.empty((len(inputs), size))
-    x, at_c = np.empty((1, size)), size * (m + 1)
-    # Two rows of the states' derivatives for the angles, for each input, and for the start.
-    tangents = np.empty((2 * m + 4, size))
+    x, current, ends = np.empty((1, size)), blocks[0].copy(), len(blocks)
+    at_c = size * (m + ends)
+    # Two rows of the states' derivatives for each end, for each input, and for the start.
+    tangents = np.empty((2 * (ends + m + 1), size))
+    by_weights, at_weights = np.empty((each * (m - 1), size)), at_c + c.size
     for segment in range(len(starts)):
         x[0] = starts[segment]
-        tangents[:] = 0
+        tangents[:] = by_weights[:] = 0
         tangents[-2, :half] = tangents[-1, half:] = 1
         for t in range(edges[segment], edges[segment + 1]):
+            if ends > 1:
+                for j in range(4):
+                    for k in range(half):
+                        current[j, k] = blocks[0, j, k] + features[t, -1] * (blocks[1, j, k] - blocks[0, j, k])
             for i in range(size):
                 states[t, i] = x[0, i]
             for o in range(n):
@@ -63,7 +73,7 @@ def run_sections(
                     row, own = jacobian[t * n + o], at_c + o * (size + m)
                     row[at_c:] = 0
                     for j in range(len(tangents)):
-                        at = j * half + (c.size if j >= 2 * m + 2 else 0)
+                        at = j * half + (c.size + len(by_weights) if j >= 2 * (ends + m) else 0)
                         for k in range(half):
                             row[at + k] = (
                                 c[o, k] * tangents[j, k] + c[o, half + k] * tangents[j, half + k]
@@ -72,18 +82,30 @@ def run_sections(
                         row[own + i] = x[0, i]
                     for j in range(m):
                         row[own + size + j] = inputs[t, j]
+                    for f in range(len(by_weights)):
+                        total = c[o, size + f // each] * features[t, f]
+                        for i in range(size):
+                            total += c[o, i] * by_weights[f, i]
+                        row[at_weights + f] = total
                     for p in range(len(scale)):
                         row[p] *= scale[p]
-                _advance(blocks, tangents)
-                for k in range(half):
-                    first, second = x[0, k], x[0, half + k]
-                    for j in range(2):
+                _advance(current, tangents)
+                _advance(current, by_weights)
+                for f in range(len(by_weights)):
+                    j, feature = f // each, features[t, f]
+                    for i in range(size):
+                        by_weights[f, i] += b[j, i] * feature
+                for j in range(2 * ends):
+                    share = 1.0 if ends == 1 else features[t, -1] if j > 1 else 1 - features[t, -1]
+                    for k in range(half):
+                        first, second = share * x[0, k], share * x[0, half + k]
                         tangents[j, k] += slopes[j, 0, k] * first + slopes[j, 1, k] * second
                         tangents[j, half + k] += slopes[j, 2, k] * first + slopes[j, 3, k] * second
-                    for j in range(m):
-                        tangents[2 * j + 2, k] += inputs[t, j]
-                        tangents[2 * j + 3, half + k] += inputs[t, j]
-            _advance(blocks, x)
+                for j in range(m):
+                    for k in range(half):
+                        tangents[2 * (ends + j), k] += inputs[t, j]
+                        tangents[2 * (ends + j) + 1, half + k] += inputs[t, j]
+            _advance(current, x)
             for j in range(m):
                 for i in range(size):
                     x[0, i] += b[j, i] * inputs[t, j]

@@ -5,12 +5,13 @@ Its poles σ ± √δ may turn from real to complex. Their product is cos β and
 (1 + cos β)·cos α, which covers the closed unit disc: undamped modes and integrators are in reach.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.segments import Segments
+from dynsrm.dynamics.shaped import InputShapes, add_features
 from dynsrm.families.linear_state_space.section_runs import run_sections
 
 NO_JACOBIAN = np.empty((0, 0))
@@ -18,9 +19,20 @@ NO_JACOBIAN = np.empty((0, 0))
 MARGIN = 1e-5
 
 
+def load_sections() -> None:
+    """Load the compiled loop, or compile it if it is not yet in Numba's cache."""
+    zeros = np.zeros((2, 1))
+    segments = Segments.of(zeros, zeros, np.array([0]), np.array([2]))
+    Sections.of(zeros.T, zeros.T, 1.0, False).run(segments, np.empty((2, 0)), zeros.T)
+
+
 @dataclass(frozen=True)
 class Sections:
-    """`angles` holds each section's α, then its β. In an odd `order` the last state is idle."""
+    """`angles` holds each section's α, then its β. In an odd `order` the last state is idle.
+
+    With `shapes`, each input first gains its features, times its row of `weights`. If those have
+    a level, `angles` has two rows, for the levels 0 and 1, and A lies between.
+    """
 
     order: int
     angles: Array
@@ -29,6 +41,8 @@ class Sections:
     c: Array
     radius: float
     feedthrough: bool
+    shapes: InputShapes | None = None
+    weights: Array = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
     def of(cls, transition: Array, readout: Array, radius: float, feedthrough: bool) -> "Sections":
@@ -57,27 +71,28 @@ class Sections:
         b = np.pad((inverse @ transition[:, order:]).T, ((0, 1), (0, idle)))
         seen = [readout[:, :order] @ axes, np.zeros((len(readout), idle)), readout[:, order:]]
         c = np.pad(np.hstack(seen), ((0, 0), (0, 1)))
-        angles = np.arccos(np.clip(np.concatenate(cosines), -1, 1))
+        angles = np.arccos(np.clip(np.concatenate(cosines), -1, 1))[None]
         return cls(order, angles, np.append(couplings, [1] * idle), b, c, radius, feedthrough)
 
     @property
     def size(self) -> int:
-        return len(self.angles)
+        return self.angles.shape[1]
 
     @property
     def theta(self) -> Array:
-        return np.concatenate([self.angles, self.b.ravel(), self.c.ravel()])
+        return np.concatenate([self.angles.ravel(), self.b.ravel(), self.c.ravel(), self.weights.ravel()])
 
     @property
     def free(self) -> Array:
         """Which entries of θ, and then of a start, may change."""
         states = np.arange(self.size) < self.order
         seen = np.r_[states, [self.feedthrough] * (len(self.b) - 1), True]
-        return np.r_[np.tile(states, len(self.b) + 1), np.tile(seen, len(self.c)), states]
+        return np.r_[np.tile(states, len(self.b) + len(self.angles)), np.tile(seen, len(self.c)), np.ones(self.weights.size, bool), states]
 
     def with_theta(self, theta: Array) -> "Sections":
-        angles, b, c = np.split(theta, [self.size, self.size + self.b.size])
-        return replace(self, angles=angles, b=b.reshape(self.b.shape), c=c.reshape(self.c.shape))
+        angles, b, c, weights = np.split(theta, np.cumsum([self.angles.size, self.b.size, self.c.size]))
+        matrices = {"angles": angles, "b": b, "c": c, "weights": weights}
+        return replace(self, **{k: v.reshape(getattr(self, k).shape) for k, v in matrices.items()})
 
     def _blocks(self, angles: Array) -> Array:
         cosine, product = np.cos(angles).reshape(2, -1)
@@ -87,33 +102,48 @@ class Sections:
             blocks[:, -1] = cosine[-1], 0, 0, 0
         return self.radius * blocks
 
+    def features(self, segments: Segments) -> Array:
+        if not self.shapes:
+            return np.empty((len(segments.inputs), 0))
+        return np.ascontiguousarray(self.shapes.run(segments.inputs, segments.lengths)[1])
+
     def run(
         self,
         segments: Segments,
+        features: Array,
         starts: Array,
         jacobian: Array = NO_JACOBIAN,
         scale: Array = NO_JACOBIAN,
     ) -> tuple[Array, Array]:
         """The residuals and the states of a free run over each segment."""
-        slopes = np.empty((2, 4, 0))
+        drive, slopes = segments.drive, np.empty((0, 4, 0))
+        if self.shapes:
+            drive = drive.copy()
+            drive[:, :-1] = add_features(segments.inputs, features, self.weights)[:, : len(self.weights)]
         if len(jacobian):
             # A complex step gives a derivative that is exact to rounding.
             nudges = 1e-20j * np.eye(2).repeat(self.size // 2, axis=1)
-            slopes = np.array([self._blocks(self.angles + step).imag * 1e20 for step in nudges])
-        matrices = self._blocks(self.angles), slopes, self.b, self.c, starts
-        outputs, states = run_sections(
-            *map(np.ascontiguousarray, matrices),
-            segments.edges,
-            segments.drive,
-            scale.ravel(),
-            jacobian,
-        )
+            slopes = 1e20 * np.array([self._blocks(a + n).imag for a in self.angles for n in nudges])
+        matrices = np.array(list(map(self._blocks, self.angles))), slopes, self.b, self.c, starts
+        given = segments.edges, drive, features, self.weights.shape[1], scale.ravel(), jacobian
+        outputs, states = run_sections(*map(np.ascontiguousarray, matrices), *given)
         return outputs - segments.states, states
 
     @property
+    def transitions(self) -> Array:
+        """A for each row of `angles`."""
+        parts = (map(np.diag, self._blocks(angles)) for angles in self.angles)
+        return np.array([np.block([[a, b], [c, d]]) for a, b, c, d in parts])
+
+    @property
     def system(self) -> Array:
-        """The matrix of (x⁺, y) in (x, u, 1), without the idle state."""
-        a, b, c, d = map(np.diag, self._blocks(self.angles))
-        whole = np.vstack([np.hstack([np.block([[a, b], [c, d]]), self.b.T]), self.c])
+        """The matrix of (x⁺, y) in (x, u, 1), at the middle level and without the idle state."""
+        whole = np.vstack([np.hstack([self.transitions.mean(axis=0), self.b.T]), self.c])
         idle = np.arange(self.order, self.size)
         return np.delete(np.delete(whole, idle, axis=0), idle, axis=1)
+
+    @property
+    def shift(self) -> Array | None:
+        """How A changes from the level 0 to 1, if it does."""
+        changes = np.diff(self.transitions, axis=0)[:, : self.order, : self.order]
+        return changes[0] if len(changes) else None

@@ -39,6 +39,8 @@ class Network:
     cubic: int = 0
     # Whether the first state only sums up: nothing but the output depends on it.
     integrator: bool = False
+    # Levenberg–Marquardt's, where its last steps left off. At 0 it begins anew.
+    damping: float = 0.0
 
     @classmethod
     def linear(cls, m: Array, c: Array, starts: Array, sensors: Sensors) -> "Network":
@@ -91,10 +93,11 @@ class Network:
         return self.run_with(self.theta, np.ascontiguousarray(self.starts), segments, jacobian)
 
     def run_with(
-        self, theta: Array, starts: Array, segments: Segments, jacobian: Array = NO_JACOBIAN
+        self, theta: Array, starts: Array, segments: Segments, jacobian: Array = NO_JACOBIAN, columns: Array | None = None
     ) -> tuple[Array, Array]:
+        columns = np.arange(jacobian.shape[1]) if columns is None else columns
         data = (segments.edges, segments.states, segments.inputs, self.limits)
-        return shoot(theta, len(self.w), self.cubic, starts, *data, jacobian)
+        return shoot(theta, len(self.w), self.cubic, starts, *data, jacobian, columns)
 
     def whitened(self, segments: Segments) -> "Network":
         """The same linear model, in coordinates where its states are white."""
@@ -122,9 +125,16 @@ class Network:
         starts = (self.starts - origin) @ inverse.T
         return replace(self, m=inverse @ m, c=self.c @ change, k=inverse @ self.k, starts=starts)
 
+    def padded(self, order: int) -> "Network":
+        """With idle states up to that `order`."""
+        at = np.full(order - len(self.m), len(self.m))
+        m, w, c, starts = (np.insert(a, at, 0, axis=1) for a in (self.m, self.w, self.c, self.starts))
+        m, v, k = (np.insert(a, at, 0, axis=0) for a in (m, self.v, self.k))
+        return replace(self, m=m, v=v, w=w, c=c, k=k, starts=starts)
+
     def with_units(self, units: int, rng: np.random.Generator) -> "Network":
         """With more units, which are random and do nothing yet."""
         width = self.m.shape[1]
         w = rng.standard_normal((units, width)) / np.sqrt(width - 1) * rng.uniform(0.5, 2)
         w[:, -1] = rng.standard_normal(units)
-        return replace(self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]))
+        return replace(self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]), damping=0.0)

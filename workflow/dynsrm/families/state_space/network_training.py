@@ -1,17 +1,22 @@
 """Training a network on the squared error of its free runs, and tuning its filter."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.segments import Segments
+from dynsrm.data.segments import Segments, evenly
 from dynsrm.dynamics.filtered import Filtered
 from dynsrm.families.state_space.network import Network
+from dynsrm.families.state_space.probe import Probe
 from dynsrm.solvers.levenberg_marquardt import Shooting, solve_shooting
 from dynsrm.solvers.solution import Solution
 
 LINEAR_DECAY = 1e-3
 TOLERANCE, PATIENCE = 0.003, 10
 START_DECAY = 0.3
+TUNING_ROWS, OPENING_ROWS = 3000, 100
 PROCESS_NOISES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 
 
@@ -21,19 +26,21 @@ def train(
     decay: float,
     observer: float | None,
     most_steps: int,
+    probe: Probe | None = None,
 ) -> Solution[Network]:
     """`decay` is the prior precision of the units' weights, and `observer` that of the gain K."""
-    order = len(network.m)
+    order, readings = len(network.m), segments.states.size
     free_outputs = np.ones(network.c.shape, bool)
     free_outputs[:, order:-1] = network.sensors.feedthrough
     # The units add to the states' increments, so their weights are judged by those.
     increments = np.diff(network.run(segments)[1], axis=0)
     pace = np.clip(np.nan_to_num(np.median((increments**2).mean(axis=1))), 1e-6, 1)
     held = (np.arange(network.m.shape[1]) == 0) & network.integrator
+    idle = ~network.w.any(axis=1)
     precisions: list[Array | float] = [
         np.where(held, np.inf, LINEAR_DECAY),
-        decay / pace,
-        np.where(held, np.inf, decay),
+        np.where(idle, np.inf, decay / pace),
+        np.where(held | idle[:, None], np.inf, decay),
         np.where(free_outputs, LINEAR_DECAY, np.inf),
         observer or np.inf,
     ]
@@ -43,44 +50,80 @@ def train(
             for p, m in zip(precisions, network.matrices, strict=True)
         ]
     )
-    fixed = np.flatnonzero(np.isinf(decays))
-    buffer = np.empty((segments.states.size, len(decays) + order))
+    weight, starts = 0.0, network.starts
+    if probe:
+        weight = probe.weight(float(np.mean(network.run(segments)[0] ** 2)))
+        segments, starts = segments.followed_by(probe.run), np.vstack([starts, starts.mean(axis=0)])
+    free = np.flatnonzero(np.isfinite(decays))
+    columns = np.append(free, len(decays) + np.arange(order))
+    buffer, theta = np.empty((segments.states.size, len(columns))), np.zeros(len(decays))
+    theta[0] = network.integrator
 
-    def jacobian(theta: Array, starts: Array) -> Array:
-        network.run_with(theta, starts, segments, buffer)
-        buffer[:, fixed] = 0
+    def filled(values: Array) -> Array:
+        theta[free] = values
+        return theta
+
+    def residuals(values: Array, starts: Array) -> Array:
+        errors = network.run_with(filled(values), starts, segments)[0]
+        errors[readings:] *= weight
+        return errors
+
+    def jacobian(values: Array, starts: Array) -> Array:
+        network.run_with(filled(values), starts, segments, buffer, columns)
+        buffer[readings:] *= weight
         return buffer
 
-    problem = Shooting(
-        lambda theta, starts: network.run_with(theta, starts, segments)[0],
-        jacobian,
-        segments.edges * segments.states.shape[1],
-        np.where(np.isinf(decays), 0, decays),
-        START_DECAY,
-    )
-    theta = np.where(np.isinf(decays), 0, network.theta)
-    if network.integrator:
-        theta[0] = 1
-    solution = solve_shooting(
-        problem, theta, np.ascontiguousarray(network.starts), most_steps, TOLERANCE, PATIENCE
-    )
-    return solution.with_value(network.with_theta(solution.value.theta, solution.value.starts))
+    edges = segments.edges * segments.states.shape[1]
+    problem = Shooting(residuals, jacobian, edges, decays[free], START_DECAY)
+    first = network.theta[free], np.ascontiguousarray(starts)
+    solution = solve_shooting(problem, *first, most_steps, TOLERANCE, PATIENCE, network.damping)
+    found = solution.value
+    if probe and np.isfinite(solution.objective):
+        error = np.mean(residuals(found.theta, found.starts)[:readings] ** 2)
+        solution = replace(solution, objective=float(error))
+    trained = network.with_theta(filled(found.theta), found.starts[: len(network.starts)])
+    return solution.with_value(replace(trained, damping=found.damping))
 
 
-def tune_filter(network: Network, segments: Segments) -> tuple[Array, Array]:
-    """The filter's prior and noise: the training states' Gaussian, and the best of a grid."""
-    residuals, states = network.run(segments)
-    covariance = np.atleast_2d(np.cov(states.T))
-    prior = np.vstack([states.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance))])
-    sensors = np.mean(residuals.reshape(segments.states.shape) ** 2, axis=0) + 1e-14
-    settled = segments.time >= min(10, segments.time.max())
+def with_best_starts(network: Network, segments: Segments) -> Network:
+    """After a few Gauss–Newton steps in the starts alone, on each segment's first rows."""
+    order, lengths = len(network.m), np.minimum(segments.lengths, OPENING_ROWS)
+    part = Segments.of(segments.states, segments.inputs, segments.edges[:-1], lengths)
+    theta, firsts = network.theta, part.edges[:-1] * part.states.shape[1]
+    jacobian, columns = np.empty((part.states.size, order)), len(theta) + np.arange(order)
+    best, least, starts = network.starts.copy(), np.full(len(lengths), np.inf), network.starts
+    for _ in range(5):
+        residuals = network.run_with(theta, starts, part, jacobian, columns)[0]
+        errors = np.add.reduceat(residuals**2, firsts)
+        best[errors < least], least = starts[errors < least], np.fmin(errors, least)
+        both = np.column_stack([jacobian, residuals])
+        sums = np.add.reduceat(jacobian[:, :, None] * both[:, None], firsts)
+        sums[~(errors < 1e6)] = 0
+        ridge = np.nan_to_num(errors / lengths, posinf=1)[:, None, None] + 1e-9 * np.abs(sums).max() + 1e-12
+        starts = starts - np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])[..., 0]
+    return replace(network, starts=best)
 
-    def error(noise: Array) -> float:
-        data = (segments.states, segments.inputs, segments.lengths)
-        errors = Filtered(network, prior, noise).track(*data) - segments.states
-        return float(np.nan_to_num(np.mean(errors[settled] ** 2), nan=np.inf))
 
-    noises = [np.append(share * sensors.mean(), sensors) for share in PROCESS_NOISES]
-    errors = np.array([error(noise) for noise in noises])
+def tune_filters(networks: Sequence[Network], segments: Segments) -> tuple[Array, Array]:
+    """Each filter's prior, its training states' Gaussian, and its noise, the best of a grid."""
+    priors, sensors = [], []
+    for network in networks:
+        residuals, states = network.run(segments)
+        covariance = np.atleast_2d(np.cov(states.T))
+        priors.append(np.vstack([states.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance))]))
+        sensors.append(np.mean(residuals.reshape(segments.states.shape) ** 2, axis=0) + 1e-14)
+    chosen = evenly(np.arange(len(segments.lengths)), TUNING_ROWS // 50)
+    lengths = np.minimum(segments.lengths[chosen], TUNING_ROWS // len(chosen))
+    part = Segments.of(segments.states, segments.inputs, segments.edges[chosen], lengths)
+    settled = part.time >= min(10, part.time.max())
+
+    def error(member: int, share: float) -> float:
+        noise = np.append(share * sensors[member].mean(), sensors[member])
+        tracked = Filtered(networks[member], priors[member], noise).track(part.states, part.inputs, lengths)
+        return float(np.nan_to_num(np.mean((tracked - part.states)[settled] ** 2), nan=np.inf))
+
+    tried = evenly(np.arange(len(networks)), 3)
+    errors = np.median([[error(i, share) for share in PROCESS_NOISES] for i in tried], axis=0)
     # Less process noise leaves a better start for a free run, so it wins unless clearly worse.
-    return prior, noises[int(np.argmax(errors <= 1.2 * errors.min()))]
+    share = PROCESS_NOISES[int(np.argmax(errors <= 1.2 * errors.min()))]
+    return np.array(priors), np.array([np.append(share * each.mean(), each) for each in sensors])

@@ -8,7 +8,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.compilation import CompiledLoop, inlined, subroutine
-from dynsrm.solvers.sensitivities import carry
+from dynsrm.compute.interpreter import index
 
 
 @inlined
@@ -55,10 +55,28 @@ def _transition(
 def _linearise(m: Array, v: Array, w: Array, slopes: Array, out: Array) -> None:
     for i in range(len(m)):
         for j in range(len(m)):
-            total = m[i, j]
-            for h in range(len(w)):
-                total += v[i, h] * slopes[h] * w[h, j]
-            out[i, j] = total
+            out[i, j] = m[i, j]
+        for h in range(len(w)):
+            weight = v[i, h] * slopes[h]
+            for j in range(len(m)):
+                out[i, j] += weight * w[h, j]
+
+
+@inlined
+def _multiply(matrix: Array, past: Array, out: Array) -> None:
+    """out = matrix·past. Adding three rows in one pass spares most of the stores."""
+    last = len(past) - 1
+    for i in range(len(out)):
+        for j in range(0, len(past), 3):
+            k, h = min(j + 1, last), min(j + 2, last)
+            a, b, c = matrix[i, j], matrix[i, k] * (j + 1 <= last), matrix[i, h] * (j + 2 <= last)
+            if j:
+                for p in range(out.shape[1]):
+                    out[i, p] += a * past[j, p] + b * past[k, p] + c * past[h, p]
+            else:
+                # The small term keeps a start that is forgotten from becoming a slow denormal.
+                for p in range(out.shape[1]):
+                    out[i, p] = a * past[0, p] + b * past[k, p] + c * past[h, p] + 1e-100
 
 
 @CompiledLoop
@@ -72,11 +90,12 @@ def shoot(
     inputs: Array,
     limits: Array,
     jacobian: Array,
+    columns: Array,
 ) -> tuple[Array, Array]:
     """The residuals and the hidden states of a free run over each segment between `edges`.
 
-    A measurement at one of its sensor's `limits` only says that the truth is beyond. If `jacobian`
-    has rows, it receives each residual's derivatives in θ and then in its segment's start.
+    A measurement at one of its sensor's `limits` only says that the truth is beyond, and NaN
+    says nothing. If `jacobian` has rows, it receives those `columns` of each residual's derivatives in θ and its start.
     """
     order, outputs = starts.shape[1], measured.shape[1]
     width = order + inputs.shape[1] + 1
@@ -88,6 +107,7 @@ def shoot(
     z, following = np.ones(width), np.empty(order)
     hidden, slopes, transition = np.empty(units), np.empty(units), np.empty((order, order))
     past, present = np.empty((order, size)), np.empty((order, size))
+    rows, seen = np.empty((outputs, size)), np.empty(outputs)
     for segment in range(len(starts)):
         past[:] = 0
         for i in range(order):
@@ -99,43 +119,40 @@ def shoot(
             for i in range(inputs.shape[1]):
                 z[order + i] = inputs[t, i]
             _transition(m, v, w, cubic, z, hidden, slopes, following)
-            if sensitive:
-                _linearise(m, v, w, slopes, transition)
-                present[:] = 0
             for o in range(outputs):
                 error = _dot(c, o, z) - measured[t, o]
                 censored = (measured[t, o] >= limits[1, o] and error > 0) or (
                     measured[t, o] <= limits[0, o] and error < 0
                 )
-                residuals[t, o] = error = 0 if censored else error
+                censored |= np.isnan(measured[t, o])
+                residuals[t, o], seen[o] = (0.0, 0.0) if censored else (error, 1.0)
                 for i in range(order):
-                    following[i] -= k[i, o] * error
-                if not sensitive:
-                    continue
-                row = jacobian[t * outputs + o]
-                row[:] = 0
-                if censored:
-                    continue
-                for i in range(order):
-                    weight = c[o, i]
-                    for p in range(size):
-                        row[p] += weight * past[i, p]
-                    for j in range(order):
-                        transition[i, j] -= k[i, o] * c[o, j]
-                    for j in range(width):
-                        present[i, at_c + o * width + j] = -k[i, o] * z[j]
-                    present[i, at_k + i * outputs + o] = -error
-                for j in range(width):
-                    row[at_c + o * width + j] += z[j]
+                    following[i] -= k[i, o] * residuals[t, o]
             if sensitive:
+                _multiply(c, past, rows)
+                _linearise(m, v, w, slopes, transition)
+                for o in range(outputs):
+                    for j in range(width):
+                        rows[o, index(at_c + o * width + j)] += z[j]
+                    for p in range(len(columns)):
+                        jacobian[index(t * outputs + o), p] = seen[o] * rows[o, index(columns[p])]
+                    for i in range(order):
+                        for j in range(order):
+                            transition[i, j] -= seen[o] * k[i, o] * c[o, j]
+                _multiply(transition, past, present)
                 for i in range(order):
                     for j in range(width):
-                        present[i, i * width + j] = z[j]
+                        present[i, index(i * width + j)] += z[j]
                     for h in range(units):
-                        present[i, at_v + i * units + h] = hidden[h]
+                        present[i, index(at_v + i * units + h)] += hidden[h]
+                        weight = v[i, h] * slopes[h]
                         for j in range(width):
-                            present[i, at_w + h * width + j] = v[i, h] * slopes[h] * z[j]
-                carry(transition, past, present)
+                            present[i, index(at_w + h * width + j)] += weight * z[j]
+                    for o in range(outputs):
+                        present[i, index(at_k + i * outputs + o)] -= residuals[t, o]
+                        weight = seen[o] * k[i, o]
+                        for j in range(width):
+                            present[i, index(at_c + o * width + j)] -= weight * z[j]
                 past, present = present, past
             for i in range(order):
                 z[i] = following[i]

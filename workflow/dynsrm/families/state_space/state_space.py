@@ -1,6 +1,6 @@
 """A recurrent model with hidden states: linear, plus a small smooth network."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -16,16 +16,25 @@ from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Problem
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.state_space.network import Network, Sensors
-from dynsrm.families.state_space.network_training import tune_filter
-from dynsrm.families.state_space.restarts import Recipe, find_sensors, solve_ensemble
+from dynsrm.families.linear_state_space.order_search import LinearSearch, Runs
+from dynsrm.families.linear_state_space.sections import load_sections
+from dynsrm.families.state_space.ancestors import Ancestors
+from dynsrm.families.state_space.network_training import tune_filters
+from dynsrm.families.state_space.entrant import Course
+from dynsrm.families.state_space.restarts import Recipe, solve_ensemble
+from dynsrm.families.state_space.saturation import find_sensors
 from dynsrm.settings import Count, Index, Positive
 from dynsrm.solvers.solution import Solution
 
 DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
 POLISHED_STEPS = 5000
-SEARCH_VALUES = 10_000
+# The readings that the race and the search fit, for each parameter.
+HEAT_VALUES, SEARCH_VALUES = 16, 50
+HIGHEST_FOUND_ORDER, READINGS_PER_STATE = 8, 2500
+# The default settings change gradually between these.
+FEW_READINGS, MANY_READINGS = 1000, 10_000
 # The sensitivities of all segments are held at once: this many numbers at most.
-MOST_VALUES = 30_000_000
+MOST_VALUES = 12_000_000
 MOST_PARAMETERS = 3000
 # How a sensor without a limit is stored.
 NO_LIMIT = 1e300
@@ -41,13 +50,16 @@ class StateSpace(ModelClass):
     """
 
     family: Literal["state_space"] = "state_space"
-    order: Annotated[Count, Field(le=40)] = 4
-    """Hidden states."""
+    order: Annotated[Count, Field(le=40)] | Literal["auto"] = 4
+    """Hidden states. With `auto`, one more than a linear model needs, or up to three more on a
+    long record."""
     width: Annotated[Index, Field(le=100)] = 8
     """Smooth units."""
     cubic: Annotated[Index, Field(le=100)] = 0
     """Cubic units, which are used where they explain the data alone. They extrapolate a polynomial
     system better."""
+    early_stopping: bool = False
+    """Each restart stops where it does best on a fifth of the readings, which it does not see."""
     integrator: bool = False
     """One state only sums up, and the dynamics do not depend on it, as with a position."""
     decay: Positive = 10.0
@@ -63,59 +75,61 @@ class StateSpace(ModelClass):
     free_run_steps: FreeRunSteps = None
     """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
 
-    unlabelled: ClassVar[tuple[str, ...]] = ("width", "cubic", "integrator", "iterations", "tries")
+    unlabelled: ClassVar[tuple[str, ...]] = ("width", "cubic", "early_stopping", "integrator", "iterations", "tries")
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
+        """Few readings get many restarts, held back. Many get one, picked from many starts."""
         sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
-        suited = situation.long and sizes.transitions >= 150 and n <= 6 and sizes.inputs <= 20
+        suited = situation.long and sizes.transitions >= 150 and n <= 12 and sizes.inputs <= 20
         # Several states without inputs are served better by the other families.
-        if not (suited and situation.can_validate) or (n > 1 and not sizes.inputs):
+        if not (suited and situation.can_validate) or (n > 1 and not sizes.inputs and situation.effort != "thorough"):
             return
-        steps, variants = situation.steps * (1 if situation.scarce else 2), list[dict[str, Any]]()
-        if situation.scarce:
-            entry = {"decay": 30, "restarts": by_effort(3, 11, 41), "iterations": 60}
-            # Without inputs, an observer lets a model lean on the measurements.
-            observed = {"observer": 5000} if sizes.inputs else {}
-            variants += [
-                {"order": n + 2} | observed,
-                {"order": n + 1},
-                {"order": n + 2, "free_run_steps": steps},
-                {"order": n + 3} | observed,
-                {"order": n + 3},
-            ][: by_effort(1, 4, 5)]
-        else:
-            entry = {
-                "width": by_effort(8, 10, 12),
-                "cubic": 2,
-                "decay": 3,
-                "restarts": by_effort(1, 1, 5),
-                "tries": by_effort(1, 4, 3),
-                "iterations": by_effort(40, 120, 150),
-            }
-            variants += [{"order": n + hidden} for hidden in by_effort([3], [3, 5], [3, 5])]
-            # A slow system with friction makes long runs too sensitive to learn from.
-            variants.append({"order": n + 1, "cubic": 0, "free_run_steps": steps})
-        if sizes.inputs and situation.effort != "quick":
-            variants.append(
-                {"order": n + 1, "cubic": 0, "integrator": True, "free_run_steps": steps}
-            )
-        yield from (entry | variant for variant in variants)
 
-    def _size(self, states: int, inputs: int) -> int:
+        def between(few: float, many: float) -> int:
+            readings = np.log([sizes.transitions * n, FEW_READINGS, MANY_READINGS])
+            return round(np.exp(np.interp(readings[0], readings[1:], np.log([few, many]))))
+
+        # Several signals make many weights, which soon fit the noise.
+        crowded = n + sizes.inputs > 3 and sizes.transitions < MANY_READINGS
+        restarts = between(by_effort(3, 5 if crowded else 15, 41), by_effort(1, 1, 5)) | 1
+        entry = {
+            "width": between(6 if crowded else 8, by_effort(8, 12, 14)),
+            "decay": between(30, 3),
+            "restarts": restarts,
+            "tries": max(between(1, by_effort(2, 6, 9)) // (1 if situation.effort == "thorough" else restarts), 1),
+            "iterations": between(48 if crowded else 60, by_effort(40, 100, 200)),
+            "early_stopping": crowded,
+        }
+        main: dict[str, Any] = {"order": "auto", "cubic": 0 if crowded else 2 * (entry["tries"] > 1)}
+        # Without inputs, an observer lets a model lean on the measurements.
+        observed = sizes.inputs and restarts > by_effort(1, 1, 7) and not crowded
+        yield entry | main | ({"observer": 3000} if observed else {})
+        if situation.effort == "thorough" and observed:
+            yield entry | main
+        if sizes.inputs and situation.effort != "quick" and (situation.effort == "thorough" or not crowded):
+            # Friction or a controller make long runs too sensitive to learn from.
+            short = entry | {"order": n + 1, "width": 8, "iterations": by_effort(0, 60, 120)}
+            short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 1) // 2}
+            yield (short := short | {"free_run_steps": between(100, 200)})
+            yield short | {"integrator": True}
+
+    def _size(self, order: int, states: int, inputs: int) -> int:
         rows = self.width + self.cubic + states
-        return (self.order + rows) * (self.order + inputs + 1) + self.order * rows
+        return (order + rows) * (order + inputs + 1) + order * rows
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
-        size = self._size(states, max(features // self.history - states, 0))
+        order = min(states + 3, HIGHEST_FOUND_ORDER) if self.order == "auto" else self.order
+        size = self._size(order, states, max(features // self.history - states, 0))
         values = min(samples * states * size, MOST_VALUES)
-        searched = min(samples * states, SEARCH_VALUES) * size
+        searched = min(samples * states, SEARCH_VALUES * size) * size
         return Cost(self.restarts * self.iterations * size * (searched + values / 12), 2 * values)
 
     def import_solver(self, samples: Samples) -> None:
         zeros = np.zeros((2, 1))
         segments = Segments.of(zeros, zeros, np.array([0]), np.array([2]))
         _blank(1, 0, 1, 1, zeros).run(segments)
+        load_sections()
         load_interpreter()
 
     @property
@@ -126,35 +140,47 @@ class StateSpace(ModelClass):
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
         n, m = data.states.shape[1], data.inputs.shape[1]
-        size = self._size(n, m)
-        if size > MOST_PARAMETERS:
+        runs = Runs(data, feedthrough, self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS))
+        if self.order != "auto" and (size := self._size(self.order, n, m)) > MOST_PARAMETERS:
             raise FitError(
                 f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
             )
-        steps = self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
-        search = cut_segments(data, feedthrough, steps, SEARCH_VALUES // n)
-        # A segment's free start can hide a slow unstable mode, which longer segments show.
-        steps = max(steps, POLISHED_STEPS) if m else steps
-        whole = cut_segments(data, feedthrough, steps, MOST_VALUES // (size * n))
-        recipe = Recipe(**self.model_dump(include={field.name for field in fields(Recipe)}))
-        sensors = find_sensors(data, feedthrough)
-        members = solve_ensemble(recipe, data, sensors, search, whole, problem.rng)
+        linear = LinearSearch(runs)
+        orders = self._orders(linear, problem.warmup)
+        course = _course(linear.runs, self._size(max(orders), n, m))
+        shared = {"width", "cubic", "early_stopping", "decay", "observer", "restarts", "tries", "iterations"}
+        recipe, sensors = Recipe(orders, probed=bool(m) and linear.runs.radius == 1 and not self.integrator, **self.model_dump(include=shared)), find_sensors(data, feedthrough)
+        ancestors = Ancestors(linear, course.heats, sensors, self.integrator)
+        members = solve_ensemble(recipe, ancestors, course, problem.rng)
         if not members:
             raise FitError("all its restarts diverged.")
-        priors, noises = zip(*(tune_filter(member.value, whole) for member in members), strict=True)
+        order = max(len(member.value.m) for member in members)
+        networks = [member.value.padded(order) for member in members]
+        priors, noises = tune_filters(networks, course.whole)
         return members[len(members) // 2].with_value(
             {
-                "members": np.array([member.value.theta for member in members]),
-                "priors": np.array(priors),
-                "noises": np.array(noises),
+                "members": np.array([network.theta for network in networks]),
+                "priors": priors,
+                "noises": noises,
                 "limits": np.clip(sensors.limits, -NO_LIMIT, NO_LIMIT),
             }
         )
 
+    def _orders(self, linear: LinearSearch, warmup: int) -> list[int]:
+        if self.order != "auto":
+            return [self.order]
+        data = linear.runs.data
+        n = data.states.shape[1]
+        plenty = data.transitions * n // READINGS_PER_STATE
+        highest = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1)
+        found = 2 if highest == 2 else max(linear.best(1, highest, warmup).sections.order, 2)
+        # What a linear model leaves unexplained may hide states, which only much data can reveal.
+        return [min(found + more, HIGHEST_FOUND_ORDER) for more in range(min(1 + plenty // 2, 3), 0, -1)]
+
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
         limits = parameters["limits"]
         limits = np.where(np.abs(limits) < NO_LIMIT, limits, np.copysign(np.inf, limits))
-        blank = _blank(self.order, self.width + self.cubic, states, inputs, limits)
+        blank = _blank(parameters["priors"].shape[2], self.width + self.cubic, states, inputs, limits)
         blank = replace(blank, cubic=self.cubic)
         members = (parameters[name] for name in ("members", "priors", "noises"))
         return Ensemble(
@@ -163,6 +189,20 @@ class StateSpace(ModelClass):
                 for theta, prior, noise in zip(*members, strict=True)
             ]
         )
+
+
+def _course(runs: Runs, parameters: int) -> Course:
+    """A stage that would add little data has those of the next."""
+    data, n = runs.data, runs.data.states.shape[1]
+    # A segment's free start can hide a slow unstable mode, which longer segments show.
+    driven = data.inputs.size and runs.radius == 1
+    steps = max(runs.steps, POLISHED_STEPS) if driven else runs.steps
+    stages = [cut_segments(data, runs.feedthrough, steps, max(MOST_VALUES // parameters, 1) // n + 1)]
+    for values in (SEARCH_VALUES * parameters, HEAT_VALUES * parameters):
+        later = stages[-1]
+        own = runs.segments(values if 1.5 * values < later.states.size else later.states.size + n * len(data))
+        stages.append(later if np.array_equal(own.edges, later.edges) else own)
+    return Course(*stages[::-1])
 
 
 def _blank(order: int, units: int, states: int, inputs: int, limits: Array) -> Network:

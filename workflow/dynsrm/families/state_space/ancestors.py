@@ -1,0 +1,67 @@
+"""The linear models from which networks begin."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.data.segments import Segments
+from dynsrm.data.trajectories import stretches
+from dynsrm.families.linear_state_space.order_search import LinearSearch
+from dynsrm.families.linear_state_space.refinement import Fit
+from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.network_training import train, with_best_starts
+
+INTEGRATOR_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    """One linear model, as the `fit` that found it and as a `network` without units."""
+
+    fit: Fit
+    network: Network
+
+    def moved(self, network: Network, old: Segments, new: Segments) -> Network:
+        """A descendant, with starts for the `new` segments in place of the `old` ones.
+
+        Each is the state that it had in that row, or else follows from the linear model's.
+        """
+        seen, found = stretches(old.firsts, old.lengths), network.run(old)[1]
+        known = np.pad(self.fit.on(old).run()[1], ((0, 0), (0, 1)), constant_values=1)
+        wanted = np.pad(self.fit.on(new).run()[1], ((0, 0), (0, 1)), constant_values=1)
+        starts = wanted[new.edges[:-1]] @ np.linalg.lstsq(known, found, rcond=1e-8)[0]
+        _, in_new, in_old = np.intersect1d(new.firsts, seen, return_indices=True)
+        starts[in_new] = found[in_old]
+        return with_best_starts(replace(network, starts=starts), new)
+
+
+class Ancestors:
+    """Each is fitted to the `segments` once, however many restarts begin from it."""
+
+    def __init__(self, search: LinearSearch, segments: Segments, sensors: Sensors, integrator: bool) -> None:
+        self.search, self.segments, self.sensors, self.integrator = search, segments, sensors, integrator
+        self._known: dict[tuple[int, int], Ancestor] = {}
+
+    def get(self, order: int, turn: int, rng: np.random.Generator) -> Ancestor:
+        """Turns go through the first guesses, from the one of the longest window."""
+        guesses = self.search.guesses(order)[::-1]
+        key = order, turn % len(guesses)
+        if key not in self._known:
+            fit = self.search.refined(self.search.runs.started(guesses[key[1]], self.segments))
+            self._known[key] = Ancestor(fit, self._network(fit, order, rng))
+        return self._known[key]
+
+    def _network(self, fit: Fit, order: int, rng: np.random.Generator) -> Network:
+        """States that the linear model has no use for follow the others, and act on nothing yet."""
+        system, found = fit.sections.system, fit.sections.order
+        spare, at = order - found, np.full(order - found, found)
+        system = np.insert(np.insert(system, at, 0, axis=0), at, 0, axis=1)
+        system[found:order] = 0.3 * rng.standard_normal((spare, system.shape[1]))
+        system[found:order, found:order] = np.diag(rng.uniform(0.3, 0.9, spare))
+        starts = np.pad(fit.starts[:, :found], ((0, 0), (0, spare)))
+        linear = Network.linear(system[:order], system[order:], starts, self.sensors)
+        linear = linear.whitened(self.segments)
+        if self.integrator:
+            return train(linear.integrating(), self.segments, 1, None, INTEGRATOR_STEPS).value
+        return linear

@@ -27,5 +27,7 @@ def test_feedback_does_not_bias_it():
         measured[t] = state + 0.5 * rng.normal()
         inputs[t] = -0.8 * measured[t] + 0.5 * rng.normal()
         state = 1.1 * state + 0.5 * inputs[t, 0] + 0.2 * rng.normal()
-    ((pole, gain),), ((readout, _),) = realise(as_trajectories(measured, inputs), 10, 1, False).of_order(1)
+    ((pole, gain),), ((readout, _),) = realise(
+        as_trajectories(measured, inputs), 10, 1, False
+    ).of_order(1)
     assert (pole, gain * readout) == pytest.approx((1.1, 0.5), abs=0.03)

@@ -28,7 +28,9 @@ class LinearFilter(Dynamics):
 
     order = memory = math.inf
 
-    def __init__(self, system: Array, prior: Array, noise: Array, shift: Array | None = None) -> None:
+    def __init__(
+        self, system: Array, prior: Array, noise: Array, shift: Array | None = None
+    ) -> None:
         self.prior, self.noise, self.size = prior, noise, prior.shape[1]
         self.outputs, self.inputs = len(system) - self.size, system.shape[1] - self.size - 1
         self.transition, self.readout = system[: self.size], system[self.size :]

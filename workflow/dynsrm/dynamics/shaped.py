@@ -29,7 +29,7 @@ class InputShapes:
 
     @property
     def size(self) -> int:
-        """Of the state: the followers' positions, then the sums of the squares and their weights."""
+        """Of the state: the followers' positions, then the level's two running sums."""
         return self.play.size + 2 * bool(self.level.size)
 
     @property
@@ -55,7 +55,9 @@ class InputShapes:
             level = np.minimum(np.maximum(level, 0), 1)
             features.append(values * level[:, :, None])
         joined = np.concatenate(features, axis=2).reshape(runs, len(self.play) * self.each)
-        return np.hstack([followers.reshape(runs, self.play.size), sums]), np.hstack([joined, level])
+        return np.hstack([followers.reshape(runs, self.play.size), sums]), np.hstack(
+            [joined, level]
+        )
 
     @cached_property
     def _recursion(self) -> Recursion:
@@ -98,14 +100,19 @@ class Shaped(Wrapper):
     def start(self, measured: Array, inputs: Array) -> Array:
         runs, length, m = inputs.shape
         if is_traced(inputs):
-            own, rows = np.hstack([inputs[:, 0], np.full((runs, self.shapes.size), np.nan)])[:, m:], []
+            own, rows = (
+                np.hstack([inputs[:, 0], np.full((runs, self.shapes.size), np.nan)])[:, m:],
+                [],
+            )
             for time in range(length):
                 own, row = self._shape(own, inputs[:, time])
                 rows.append(row)
             shaped = np.stack(rows, axis=1)
         else:
             own, features = self.shapes.run(inputs.reshape(-1, m), np.full(runs, length))
-            shaped = add_features(inputs.reshape(-1, m), features, self.weights).reshape(runs, length, self.inner.inputs)
+            shaped = add_features(inputs.reshape(-1, m), features, self.weights).reshape(
+                runs, length, self.inner.inputs
+            )
         return np.hstack([self.inner.start(measured, shaped), own])
 
     def predict(self, data: Trajectories, rows: Array) -> Array:

@@ -15,8 +15,6 @@ Proposals = Iterator[dict[str, Any]]
 
 # Trajectories of this many rows can be trained on as free runs, and can reveal hidden states.
 LONG = 30
-# With fewer transitions than this, a flexible model needs to be held back.
-SHORT_RECORD = 5000
 # A flexible model that validates well on fewer than ten steps has done so by luck.
 FEWEST_TO_CHOOSE = 40
 # Between these numbers of transitions, settings move from those for few data to those for many.
@@ -56,10 +54,6 @@ class Situation:
     @property
     def long(self) -> bool:
         return self.sizes.typical_length >= LONG
-
-    @property
-    def scarce(self) -> bool:
-        return self.sizes.transitions < SHORT_RECORD
 
     @property
     def many_states(self) -> bool:

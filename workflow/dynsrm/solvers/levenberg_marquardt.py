@@ -89,7 +89,13 @@ class _Linearisation:
 
 
 def solve_shooting(
-    problem: Shooting, theta: Array, starts: Array, most_steps: int, tolerance: float, patience: int, damping: float = 0.0
+    problem: Shooting,
+    theta: Array,
+    starts: Array,
+    most_steps: int,
+    tolerance: float,
+    patience: int,
+    damping: float = 0.0,
 ) -> Solution[Estimate]:
     """Steps with geodesic acceleration, until `patience` of them gain under the share `tolerance`.
 
@@ -120,7 +126,9 @@ def solve_shooting(
     else:
         status = "step limit"
     curvature = local.reduced(0 * theta, 0)[0] if local else np.eye(len(theta))
-    return Solution(Estimate(theta, starts, curvature, damping), _mean_square(residuals), status, len(costs))
+    return Solution(
+        Estimate(theta, starts, curvature, damping), _mean_square(residuals), status, len(costs)
+    )
 
 
 def _mean_square(residuals: Array) -> float:

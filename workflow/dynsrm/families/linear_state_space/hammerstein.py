@@ -67,9 +67,13 @@ class Hammerstein(OrderedClass):
                 shapes, weights = _shaping(fit)
                 shapes = replace(shapes, **{name: value})
                 at = np.full(shapes.each - weights.shape[1], self.knots)
-                fit = _better(None if wanted else fit, fit.behind(shapes, np.insert(weights, at, 0, axis=1)))
+                fit = _better(
+                    None if wanted else fit, fit.behind(shapes, np.insert(weights, at, 0, axis=1))
+                )
         # What the shapes explain was noise to the linear search, and may have hidden states.
-        if fit.error < GAIN**4 * linear.error:
+        if fit.error < GAIN**4 * linear.error and not (
+            problem.draft and linear.sections.order > 12
+        ):
             for order in list(rising_orders(linear.sections.order, orders[1]))[1:]:
                 start = search.refined(search.first_fit(order))
                 fit = _better(fit.on(start.segments), start.behind(*_shaping(fit)))
@@ -84,8 +88,12 @@ class Hammerstein(OrderedClass):
         return InputShapes(knots, np.where(widths > 0, widths, 1), knots[:, :0], np.empty(0))
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:
-        shapes = InputShapes(parameters["knots"], parameters["widths"], parameters["play"].T, parameters["level"])
-        return Shaped(super().dynamics(parameters, lags, states, inputs), shapes, parameters["weights"])
+        shapes = InputShapes(
+            parameters["knots"], parameters["widths"], parameters["play"].T, parameters["level"]
+        )
+        return Shaped(
+            super().dynamics(parameters, lags, states, inputs), shapes, parameters["weights"]
+        )
 
 
 def _shaping(fit: Fit) -> tuple[InputShapes, Array]:
@@ -97,7 +105,9 @@ def _level(segments: Segments, shapes: InputShapes) -> Array:
     """Its rows, and the range of the inputs' root mean square. Empty if that hardly varies."""
     inputs, unit = segments.inputs, 1e6
     rows = LEVEL_SWINGS * np.sqrt(np.var(inputs) / (np.mean(np.diff(inputs, axis=0) ** 2) + 1e-12))
-    levels = replace(shapes, level=np.array([max(rows, 2), 0, unit])).run(inputs, segments.lengths)[1]
+    levels = replace(shapes, level=np.array([max(rows, 2), 0, unit])).run(inputs, segments.lengths)[
+        1
+    ]
     low, high = unit * np.quantile(levels[:, -1], [0.02, 0.98])
     steady = high <= 1.5 * low or rows > segments.lengths.max() / 2
     return np.empty(0) if steady else np.array([max(rows, 2), low, high])
@@ -109,6 +119,8 @@ def _better(best: Fit | None, start: Fit) -> Fit:
     if best is None:
         return fit
     # The optimism costs as much as a step, and seldom shrinks.
-    if fit.error < GAIN * best.error and fit.error + fit.optimism < GAIN * (best.error + best.optimism):
+    if fit.error < GAIN * best.error and fit.error + fit.optimism < GAIN * (
+        best.error + best.optimism
+    ):
         return fit
     return best

@@ -11,14 +11,19 @@ from dynsrm.dynamics.linear_filter import LinearFilter
 from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Problem
 from dynsrm.families.linear_state_space.noise import tune_noise
-from dynsrm.families.linear_state_space.order_search import MOST_ORDER, MOST_VALUES, LinearSearch, Runs
+from dynsrm.families.linear_state_space.order_search import (
+    MOST_ORDER,
+    MOST_VALUES,
+    LinearSearch,
+    Runs,
+)
 from dynsrm.families.linear_state_space.refinement import Fit
 from dynsrm.families.linear_state_space.sections import load_sections
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.settings import Count
 from dynsrm.solvers.solution import Solution
 
-MOST_PARAMETERS = 1500
+MOST_PARAMETERS, DRAFT_STEPS = 1500, 2
 STEPS, THOROUGH_READINGS = 5000, 100_000
 
 
@@ -66,16 +71,28 @@ class OrderedClass(ModelClass):
         return search, (self.order or 1, self.order or min(self.highest_order, affordable))
 
     def _finished(self, search: LinearSearch, fit: Fit, problem: Problem) -> Solution[Parameters]:
-        solution = search.polished(fit, self.readings)
+        solution = (
+            fit.refined(DRAFT_STEPS) if problem.draft else search.polished(fit, self.readings)
+        )
         fit, sections = solution.value, solution.value.sections
-        arrays = tune_noise(sections.system, *fit.run(), fit.acting(), problem.warmup, shift=sections.shift)[0]
+        arrays = tune_noise(
+            sections.system, *fit.run(), fit.acting(), problem.warmup, shift=sections.shift
+        )[0]
         if shapes := sections.shapes:
             # In a file, only an array's first axis may be empty.
-            arrays |= {"weights": sections.weights, "knots": shapes.knots, "widths": shapes.widths, "play": shapes.play.T, "level": shapes.level}
+            arrays |= {
+                "weights": sections.weights,
+                "knots": shapes.knots,
+                "widths": shapes.widths,
+                "play": shapes.play.T,
+                "level": shapes.level,
+            }
         return solution.with_value(arrays | {"order": np.array([sections.order])})
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Dynamics:
-        return LinearFilter(parameters["system"], parameters["prior"], parameters["noise"], parameters.get("shift"))
+        return LinearFilter(
+            parameters["system"], parameters["prior"], parameters["noise"], parameters.get("shift")
+        )
 
 
 class LinearStateSpace(OrderedClass):

@@ -34,7 +34,9 @@ def tune_noise(
     """
     options = list(_filters(system, residuals, states, segments, noises))
     if shift is not None:
-        options = [o | {"shift": np.pad(shift, (0, o["prior"].shape[1] - len(shift)))} for o in options]
+        options = [
+            o | {"shift": np.pad(shift, (0, o["prior"].shape[1] - len(shift)))} for o in options
+        ]
     errors = np.array([trial_error(LinearFilter(**each), segments, warmup) for each in options])
     best = int(np.argmin(errors))
     return options[best], float(errors[best])

@@ -45,7 +45,11 @@ class Runs:
     def segments(self, values: int) -> Segments:
         """With about that many readings, from at least a few places."""
         rows = max(values // self.data.states.shape[1], 1)
-        steps = self.steps if self.data.transitions <= rows else min(self.steps, max(rows // max(min(len(self.data), 12), 5), 300))
+        steps = (
+            self.steps
+            if self.data.transitions <= rows
+            else min(self.steps, max(rows // max(min(len(self.data), 12), 5), 300))
+        )
         return cut_segments(self.data, self.feedthrough, steps, rows)
 
     def started(self, guess: tuple[Array, Array], segments: Segments) -> Fit:
@@ -76,7 +80,9 @@ class LinearSearch:
     def first_fit(self, order: int) -> Fit:
         """The best of the guesses, not yet refined."""
         if order not in self._first_fits:
-            segments = self.runs.segments(SEARCH_VALUES * (1 if order <= 12 else 2 if order <= 48 else 6))
+            segments = self.runs.segments(
+                SEARCH_VALUES * (1 if order <= 12 else 2 if order <= 48 else 6)
+            )
             fits = (self.runs.started(guess, segments) for guess in self.guesses(order))
             self._first_fits[order] = min(fits, key=_variance)
         return self._first_fits[order]
@@ -85,10 +91,15 @@ class LinearSearch:
         """A mode that outlasts the runs often just follows a drift, so it has to earn its place."""
         fit, radius = first.refined(steps).value, math.exp(-FADING / first.segments.lengths.max())
         system, order = fit.sections.system[:, :-1], fit.sections.order
-        if self.runs.radius > 1 or np.abs(np.linalg.eigvals(system[:order, :order])).max() <= radius:
+        if (
+            self.runs.radius > 1
+            or np.abs(np.linalg.eigvals(system[:order, :order])).max() <= radius
+        ):
             return fit
         system = first.sections.system[:, :-1]
-        fading = replace(self.runs, radius=radius).started((system[:order], system[order:]), fit.segments)
+        fading = replace(self.runs, radius=radius).started(
+            (system[:order], system[order:]), fit.segments
+        )
         fading = fading.refined(steps).value
         return fading if fading.error <= fit.error + min(fit.optimism, fit.error) else fit
 
@@ -110,7 +121,7 @@ class LinearSearch:
             misses = 0 if error < (1 - GAIN) * least else misses + 1
             if not misses:
                 best, least = fit, error
-            # High orders lie far apart and cost much, so fewer of them get the benefit of the doubt.
+            # High orders lie far apart and cost much, so fewer of them may fail.
             if misses > MISSES - (order > 12) or fit.sections.order < order or least < 1e-16:
                 break
         if best is None:
@@ -133,7 +144,8 @@ class LinearSearch:
         growing = replace(runs, steps=steps, radius=largest**2)
         segments = growing.segments(SEARCH_VALUES // 2)
         stable, unstable = (
-            each.started(guess, segments).refined(SEARCH_STEPS).objective for each in (runs, growing)
+            each.started(guess, segments).refined(SEARCH_STEPS).objective
+            for each in (runs, growing)
         )
         if stable > UNSTABLE_FACTOR * unstable:
             self.runs = growing

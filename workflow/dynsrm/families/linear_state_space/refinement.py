@@ -48,7 +48,10 @@ class Fit:
         return cls(sections, segments, starts, features)
 
     def on(self, segments: Segments) -> "Fit":
-        same = all(np.array_equal(getattr(segments, k), getattr(self.segments, k)) for k in ("firsts", "lengths"))
+        same = all(
+            np.array_equal(getattr(segments, k), getattr(self.segments, k))
+            for k in ("firsts", "lengths")
+        )
         return self if same else Fit.started(self.sections, segments)
 
     def run(self) -> tuple[Array, Array]:
@@ -63,7 +66,9 @@ class Fit:
 
     def behind(self, shapes: InputShapes, weights: Array) -> "Fit":
         """The same linear part, behind those `shapes`."""
-        angles = np.broadcast_to(self.sections.angles, (1 + bool(shapes.level.size), self.sections.size))
+        angles = np.broadcast_to(
+            self.sections.angles, (1 + bool(shapes.level.size), self.sections.size)
+        )
         sections = replace(self.sections, angles=angles, shapes=shapes, weights=weights)
         return Fit.started(sections, self.segments)
 
@@ -85,7 +90,9 @@ class Fit:
         columns = free * np.append(scale, np.ones(size))
 
         def residuals(theta: Array, starts: Array) -> Array:
-            return sections.with_theta(theta * scale).run(segments, self.features, starts)[0].ravel()
+            return (
+                sections.with_theta(theta * scale).run(segments, self.features, starts)[0].ravel()
+            )
 
         def jacobian(theta: Array, starts: Array) -> Array:
             sections.with_theta(theta * scale).run(segments, self.features, starts, buffer, columns)

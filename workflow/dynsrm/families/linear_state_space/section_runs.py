@@ -58,7 +58,9 @@ def run_sections(
             if ends > 1:
                 for j in range(4):
                     for k in range(half):
-                        current[j, k] = blocks[0, j, k] + features[t, -1] * (blocks[1, j, k] - blocks[0, j, k])
+                        current[j, k] = blocks[0, j, k] + features[t, -1] * (
+                            blocks[1, j, k] - blocks[0, j, k]
+                        )
             for i in range(size):
                 states[t, i] = x[0, i]
             for o in range(n):

@@ -80,19 +80,27 @@ class Sections:
 
     @property
     def theta(self) -> Array:
-        return np.concatenate([self.angles.ravel(), self.b.ravel(), self.c.ravel(), self.weights.ravel()])
+        return np.concatenate(
+            [self.angles.ravel(), self.b.ravel(), self.c.ravel(), self.weights.ravel()]
+        )
 
     @property
     def free(self) -> Array:
         """Which entries of θ, and then of a start, may change."""
         states = np.arange(self.size) < self.order
         seen = np.r_[states, [self.feedthrough] * (len(self.b) - 1), True]
-        return np.r_[np.tile(states, len(self.b) + len(self.angles)), np.tile(seen, len(self.c)), np.ones(self.weights.size, bool), states]
+        return np.r_[
+            np.tile(states, len(self.b) + len(self.angles)),
+            np.tile(seen, len(self.c)),
+            np.ones(self.weights.size, bool),
+            states,
+        ]
 
     def with_theta(self, theta: Array) -> "Sections":
-        angles, b, c, weights = np.split(theta, np.cumsum([self.angles.size, self.b.size, self.c.size]))
-        matrices = {"angles": angles, "b": b, "c": c, "weights": weights}
-        return replace(self, **{k: v.reshape(getattr(self, k).shape) for k, v in matrices.items()})
+        old = (self.angles, self.b, self.c, self.weights)
+        parts = np.split(theta, np.cumsum([matrix.size for matrix in old])[:-1])
+        angles, b, c, weights = (new.reshape(m.shape) for new, m in zip(parts, old, strict=True))
+        return replace(self, angles=angles, b=b, c=c, weights=weights)
 
     def _blocks(self, angles: Array) -> Array:
         cosine, product = np.cos(angles).reshape(2, -1)
@@ -119,11 +127,15 @@ class Sections:
         drive, slopes = segments.drive, np.empty((0, 4, 0))
         if self.shapes:
             drive = drive.copy()
-            drive[:, :-1] = add_features(segments.inputs, features, self.weights)[:, : len(self.weights)]
+            drive[:, :-1] = add_features(segments.inputs, features, self.weights)[
+                :, : len(self.weights)
+            ]
         if len(jacobian):
             # A complex step gives a derivative that is exact to rounding.
             nudges = 1e-20j * np.eye(2).repeat(self.size // 2, axis=1)
-            slopes = 1e20 * np.array([self._blocks(a + n).imag for a in self.angles for n in nudges])
+            slopes = 1e20 * np.array(
+                [self._blocks(a + n).imag for a in self.angles for n in nudges]
+            )
         matrices = np.array(list(map(self._blocks, self.angles))), slopes, self.b, self.c, starts
         given = segments.edges, drive, features, self.weights.shape[1], scale.ravel(), jacobian
         outputs, states = run_sections(*map(np.ascontiguousarray, matrices), *given)

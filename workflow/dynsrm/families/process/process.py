@@ -100,7 +100,9 @@ class Process(ModelClass):
         fits = [fit_chains(each, self.lags, np.zeros(data.inputs.shape[1])) for each in responses]
         states, residuals = zip(*map(Response.states, responses, fits), strict=True)
         errors = np.column_stack(residuals)
-        arrays = tune_noise(_system(fits), errors, np.hstack(states), responses[0].segments, problem.warmup)[0]
+        arrays = tune_noise(
+            _system(fits), errors, np.hstack(states), responses[0].segments, problem.warmup
+        )[0]
         constants = [
             np.pad(f.constants, ((0, 0), (0, MOST_LAGS - f.constants.shape[1]))) for f in fits
         ]

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array
 from dynsrm.data.segments import Segments
 from dynsrm.data.trajectories import stretches
 from dynsrm.families.linear_state_space.order_search import LinearSearch
@@ -39,8 +38,15 @@ class Ancestor:
 class Ancestors:
     """Each is fitted to the `segments` once, however many restarts begin from it."""
 
-    def __init__(self, search: LinearSearch, segments: Segments, sensors: Sensors, integrator: bool) -> None:
-        self.search, self.segments, self.sensors, self.integrator = search, segments, sensors, integrator
+    def __init__(
+        self, search: LinearSearch, segments: Segments, sensors: Sensors, integrator: bool
+    ) -> None:
+        self.search, self.segments, self.sensors, self.integrator = (
+            search,
+            segments,
+            sensors,
+            integrator,
+        )
         self._known: dict[tuple[int, int], Ancestor] = {}
 
     def get(self, order: int, turn: int, rng: np.random.Generator) -> Ancestor:

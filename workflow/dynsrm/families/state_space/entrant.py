@@ -57,7 +57,9 @@ class Entrant:
         return replace(self, solution=Solution(network, self.error, "step limit", 0))
 
 
-def finished(entrant: Entrant, steps: int, course: Course, hopeless: float) -> tuple[bool, Solution[Network]]:
+def finished(
+    entrant: Entrant, steps: int, course: Course, hopeless: float
+) -> tuple[bool, Solution[Network]]:
     """Whether the restart is sound, and its network. It stops half way at a `hopeless` error."""
     entrant = entrant.trained(steps // 2)
     if entrant.error > hopeless:
@@ -67,18 +69,29 @@ def finished(entrant: Entrant, steps: int, course: Course, hopeless: float) -> t
         # The gain hides a slow drift, which a few steps without it remove.
         entrant = replace(entrant, observer=None).restarted(entrant.solution.value)
         entrant = entrant.trained(UNOBSERVED_STEPS)
-    polished = entrant if course.whole is course.search else entrant.trained(max(steps // 12, 5), course.whole)
+    polished = (
+        entrant
+        if course.whole is course.search
+        else entrant.trained(max(steps // 12, 5), course.whole)
+    )
     # Only data that the search did not see can show that it overfitted.
     saw_all = len(course.whole.states) <= len(course.search.states)
-    sound = np.isfinite(polished.error) and (saw_all or polished.error < OVERFIT_FACTOR * entrant.error)
+    sound = np.isfinite(polished.error) and (
+        saw_all or polished.error < OVERFIT_FACTOR * entrant.error
+    )
     return bool(sound and not strays(polished)), polished.solution
 
 
 def stopped_early(entrant: Entrant, steps: int, turn: int) -> Entrant:
     """At its best on readings that it does not see. Each restart leaves out other stretches."""
     segments = entrant.segments
-    held = np.arange(len(segments.states)) * 3 * FOLDS // len(segments.states) % FOLDS == (2 * turn + 1) % FOLDS
-    entrant = replace(entrant, segments=replace(segments, states=np.where(held[:, None], np.nan, segments.states)))
+    held = (
+        np.arange(len(segments.states)) * 3 * FOLDS // len(segments.states) % FOLDS
+        == (2 * turn + 1) % FOLDS
+    )
+    entrant = replace(
+        entrant, segments=replace(segments, states=np.where(held[:, None], np.nan, segments.states))
+    )
 
     def error(entrant: Entrant) -> float:
         network = entrant.solution.value
@@ -91,7 +104,7 @@ def stopped_early(entrant: Entrant, steps: int, turn: int) -> Entrant:
         history.append((error(entrant), entrant))
         if np.argmin([error for error, _ in history]) < len(history) - 1 - PATIENCE:
             break
-    least, best = min(history, key=lambda pair: pair[0])
+    best = min(history, key=lambda pair: pair[0])[1]
     best = replace(best, segments=segments, observer=None).restarted(best.solution.value)
     return best.trained(2)
 

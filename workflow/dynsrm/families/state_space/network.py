@@ -93,7 +93,12 @@ class Network:
         return self.run_with(self.theta, np.ascontiguousarray(self.starts), segments, jacobian)
 
     def run_with(
-        self, theta: Array, starts: Array, segments: Segments, jacobian: Array = NO_JACOBIAN, columns: Array | None = None
+        self,
+        theta: Array,
+        starts: Array,
+        segments: Segments,
+        jacobian: Array = NO_JACOBIAN,
+        columns: Array | None = None,
     ) -> tuple[Array, Array]:
         columns = np.arange(jacobian.shape[1]) if columns is None else columns
         data = (segments.edges, segments.states, segments.inputs, self.limits)
@@ -128,7 +133,9 @@ class Network:
     def padded(self, order: int) -> "Network":
         """With idle states up to that `order`."""
         at = np.full(order - len(self.m), len(self.m))
-        m, w, c, starts = (np.insert(a, at, 0, axis=1) for a in (self.m, self.w, self.c, self.starts))
+        m, w, c, starts = (
+            np.insert(a, at, 0, axis=1) for a in (self.m, self.w, self.c, self.starts)
+        )
         m, v, k = (np.insert(a, at, 0, axis=0) for a in (m, self.v, self.k))
         return replace(self, m=m, v=v, w=w, c=c, k=k, starts=starts)
 
@@ -137,4 +144,6 @@ class Network:
         width = self.m.shape[1]
         w = rng.standard_normal((units, width)) / np.sqrt(width - 1) * rng.uniform(0.5, 2)
         w[:, -1] = rng.standard_normal(units)
-        return replace(self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]), damping=0.0)
+        return replace(
+            self, v=np.pad(self.v, ((0, 0), (0, units))), w=np.vstack([self.w, w]), damping=0.0
+        )

@@ -36,7 +36,7 @@ def train(
     increments = np.diff(network.run(segments)[1], axis=0)
     pace = np.clip(np.nan_to_num(np.median((increments**2).mean(axis=1))), 1e-6, 1)
     held = (np.arange(network.m.shape[1]) == 0) & network.integrator
-    idle = ~network.w.any(axis=1)
+    idle = np.count_nonzero(network.w, axis=1) == 0
     precisions: list[Array | float] = [
         np.where(held, np.inf, LINEAR_DECAY),
         np.where(idle, np.inf, decay / pace),
@@ -99,8 +99,14 @@ def with_best_starts(network: Network, segments: Segments) -> Network:
         both = np.column_stack([jacobian, residuals])
         sums = np.add.reduceat(jacobian[:, :, None] * both[:, None], firsts)
         sums[~(errors < 1e6)] = 0
-        ridge = np.nan_to_num(errors / lengths, posinf=1)[:, None, None] + 1e-9 * np.abs(sums).max() + 1e-12
-        starts = starts - np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])[..., 0]
+        ridge = (
+            np.nan_to_num(errors / lengths, posinf=1)[:, None, None]
+            + 1e-9 * np.abs(sums).max()
+            + 1e-12
+        )
+        starts = (
+            starts - np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])[..., 0]
+        )
     return replace(network, starts=best)
 
 
@@ -119,7 +125,9 @@ def tune_filters(networks: Sequence[Network], segments: Segments) -> tuple[Array
 
     def error(member: int, share: float) -> float:
         noise = np.append(share * sensors[member].mean(), sensors[member])
-        tracked = Filtered(networks[member], priors[member], noise).track(part.states, part.inputs, lengths)
+        tracked = Filtered(networks[member], priors[member], noise).track(
+            part.states, part.inputs, lengths
+        )
         return float(np.nan_to_num(np.mean((tracked - part.states)[settled] ** 2), nan=np.inf))
 
     tried = evenly(np.arange(len(networks)), 3)

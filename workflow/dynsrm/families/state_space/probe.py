@@ -30,7 +30,9 @@ class Probe:
         run = Segments(np.zeros((len(inputs), len(linear.c))), inputs, length, 0 * length)
         states = replace(linear, starts=0 * linear.starts[:1]).run(run)[1]
         outputs = np.clip(np.hstack([states, run.drive]) @ linear.c.T, *linear.limits)
-        return cls(replace(run, states=outputs), float(np.mean(linear.run(segments)[0] ** 2)) + 1e-20)
+        return cls(
+            replace(run, states=outputs), float(np.mean(linear.run(segments)[0] ** 2)) + 1e-20
+        )
 
     def weight(self, error: float) -> float:
         """Of its residuals, for a network with that mean squared `error` on the data."""

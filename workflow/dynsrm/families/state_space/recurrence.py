@@ -95,7 +95,8 @@ def shoot(
     """The residuals and the hidden states of a free run over each segment between `edges`.
 
     A measurement at one of its sensor's `limits` only says that the truth is beyond, and NaN
-    says nothing. If `jacobian` has rows, it receives those `columns` of each residual's derivatives in θ and its start.
+    says nothing. If `jacobian` has rows, it receives those `columns` of each residual's
+    derivatives in θ and its start.
     """
     order, outputs = starts.shape[1], measured.shape[1]
     width = order + inputs.shape[1] + 1

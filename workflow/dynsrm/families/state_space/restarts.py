@@ -6,12 +6,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array
-from dynsrm.data.segments import Segments
 from dynsrm.families.state_space.ancestors import Ancestors
 from dynsrm.families.state_space.entrant import Course, Entrant, finished, stopped_early, strays
 from dynsrm.families.state_space.network import Network
-from dynsrm.families.state_space.network_training import train
 from dynsrm.families.state_space.probe import Probe
 from dynsrm.solvers.solution import Solution
 
@@ -23,6 +20,7 @@ SPARE_RESTARTS = 2
 # A restart with this many times the squared error of the best quarter has missed the system.
 # The best few all stay: the very best is often the most overfitted.
 OUTLIER_FACTOR, FEWEST_MEMBERS = 3, 3
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -39,6 +37,12 @@ class Recipe:
     iterations: int
     probed: bool
 
+    def for_a_draft(self) -> "Recipe":
+        """A third of the restarts, or else fewer starts and steps."""
+        if self.restarts > FEWEST_MEMBERS:
+            return replace(self, restarts=max(self.restarts // 3 | 1, FEWEST_MEMBERS))
+        return replace(self, tries=min(self.tries, 3), iterations=min(self.iterations, 40))
+
 
 def solve_ensemble(
     recipe: Recipe, ancestors: Ancestors, course: Course, rng: np.random.Generator
@@ -47,7 +51,10 @@ def solve_ensemble(
     entrants = _entrants(recipe, ancestors, rng)
     finishers: list[tuple[bool, Solution[Network]]] = []
     spares: list[Entrant] = []
-    while sum(sound for sound, _ in finishers) < recipe.restarts and len(finishers) < recipe.restarts + SPARE_RESTARTS:
+    while (
+        sum(sound for sound, _ in finishers) < recipe.restarts
+        and len(finishers) < recipe.restarts + SPARE_RESTARTS
+    ):
         # A race's runner-up is the first spare.
         winner, *spares = spares or _race(list(islice(entrants, recipe.tries)), recipe, rng)
         if recipe.early_stopping:
@@ -55,7 +62,11 @@ def solve_ensemble(
             finishers.append((not strays(winner), winner.solution))
             continue
         errors = sorted(solution.objective for _, solution in finishers)
-        hopeless = OUTLIER_FACTOR**2 * errors[FEWEST_MEMBERS - 1] if len(errors) >= FEWEST_MEMBERS else np.inf
+        hopeless = (
+            OUTLIER_FACTOR**2 * errors[FEWEST_MEMBERS - 1]
+            if len(errors) >= FEWEST_MEMBERS
+            else np.inf
+        )
         finishers.append(finished(winner, recipe.iterations, course, hopeless))
         spares = [] if finishers[-1][0] else spares
     members = [solution for sound, solution in finishers if sound] or [s for _, s in finishers]
@@ -67,11 +78,20 @@ def solve_ensemble(
 def _entrants(recipe: Recipe, ancestors: Ancestors, rng: np.random.Generator) -> Iterator[Entrant]:
     """Without units yet. Their decays vary, so that the members' errors differ."""
     for turn in count():
-        ancestor = ancestors.get(recipe.orders[turn % len(recipe.orders)], turn // len(recipe.orders), rng)
+        ancestor = ancestors.get(
+            recipe.orders[turn % len(recipe.orders)], turn // len(recipe.orders), rng
+        )
         decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
         probe = Probe.of(ancestor.network, ancestors.segments, rng) if recipe.probed else None
         start = Solution(ancestor.network, 0.0, "step limit", 0)
-        yield Entrant(ancestor, ancestors.segments, decay, recipe.observer and recipe.observer * factor, probe, start)
+        yield Entrant(
+            ancestor,
+            ancestors.segments,
+            decay,
+            recipe.observer and recipe.observer * factor,
+            probe,
+            start,
+        )
 
 
 def _race(entrants: list[Entrant], recipe: Recipe, rng: np.random.Generator) -> list[Entrant]:
@@ -79,7 +99,8 @@ def _race(entrants: list[Entrant], recipe: Recipe, rng: np.random.Generator) -> 
     field, polynomials = [], []
     for entrant in entrants:
         cubic = replace(entrant.solution.value.with_units(recipe.cubic, rng), cubic=recipe.cubic)
-        polynomials.append(entrant.restarted(cubic))
+        # A polynomial is meant to leave the linear model behind.
+        polynomials.append(replace(entrant, probe=None).restarted(cubic))
         # A unit without weights has no gradient, so it stays idle.
         field.append(entrant.restarted(replace(cubic, w=0 * cubic.w).with_units(recipe.width, rng)))
     smooth = _halving(field)
@@ -103,5 +124,3 @@ def _halving(field: list[Entrant]) -> Entrant:
         field = sorted((entrant.trained(HEAT_STEPS) for entrant in field), key=lambda e: e.error)
         field = field[: (len(field) + 2) // 3]
     return field[0]
-
-

@@ -14,13 +14,13 @@ from dynsrm.dynamics.filtered import Filtered
 from dynsrm.dynamics.wrappers import Ensemble
 from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, FreeRunSteps, ModelClass, Parameters, Problem
-from dynsrm.families.situation import Proposals, Situation
-from dynsrm.families.state_space.network import Network, Sensors
 from dynsrm.families.linear_state_space.order_search import LinearSearch, Runs
 from dynsrm.families.linear_state_space.sections import load_sections
+from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.state_space.ancestors import Ancestors
-from dynsrm.families.state_space.network_training import tune_filters
 from dynsrm.families.state_space.entrant import Course
+from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.network_training import tune_filters
 from dynsrm.families.state_space.restarts import Recipe, solve_ensemble
 from dynsrm.families.state_space.saturation import find_sensors
 from dynsrm.settings import Count, Index, Positive
@@ -31,8 +31,6 @@ POLISHED_STEPS = 5000
 # The readings that the race and the search fit, for each parameter.
 HEAT_VALUES, SEARCH_VALUES = 16, 50
 HIGHEST_FOUND_ORDER, READINGS_PER_STATE = 8, 2500
-# The default settings change gradually between these.
-FEW_READINGS, MANY_READINGS = 1000, 10_000
 # The sensitivities of all segments are held at once: this many numbers at most.
 MOST_VALUES = 12_000_000
 MOST_PARAMETERS = 3000
@@ -75,7 +73,14 @@ class StateSpace(ModelClass):
     free_run_steps: FreeRunSteps = None
     """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
 
-    unlabelled: ClassVar[tuple[str, ...]] = ("width", "cubic", "early_stopping", "integrator", "iterations", "tries")
+    unlabelled: ClassVar[tuple[str, ...]] = (
+        "width",
+        "cubic",
+        "early_stopping",
+        "integrator",
+        "iterations",
+        "tries",
+    )
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
@@ -83,31 +88,43 @@ class StateSpace(ModelClass):
         sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
         suited = situation.long and sizes.transitions >= 150 and n <= 12 and sizes.inputs <= 20
         # Several states without inputs are served better by the other families.
-        if not (suited and situation.can_validate) or (n > 1 and not sizes.inputs and situation.effort != "thorough"):
+        if not (suited and situation.can_validate) or (
+            n > 1 and not sizes.inputs and situation.effort != "thorough"
+        ):
             return
 
         def between(few: float, many: float) -> int:
-            readings = np.log([sizes.transitions * n, FEW_READINGS, MANY_READINGS])
-            return round(np.exp(np.interp(readings[0], readings[1:], np.log([few, many]))))
+            return round(situation.by_size(few, many))
 
         # Several signals make many weights, which soon fit the noise.
-        crowded = n + sizes.inputs > 3 and sizes.transitions < MANY_READINGS
+        crowded = n + sizes.inputs > 3 and sizes.transitions < 1000 * (n + sizes.inputs)
         restarts = between(by_effort(3, 5 if crowded else 15, 41), by_effort(1, 1, 5)) | 1
         entry = {
             "width": between(6 if crowded else 8, by_effort(8, 12, 14)),
             "decay": between(30, 3),
             "restarts": restarts,
-            "tries": max(between(1, by_effort(2, 6, 9)) // (1 if situation.effort == "thorough" else restarts), 1),
+            "tries": max(
+                between(1, by_effort(2, 6, 9))
+                // (1 if situation.effort == "thorough" else restarts),
+                1,
+            ),
             "iterations": between(48 if crowded else 60, by_effort(40, 100, 200)),
             "early_stopping": crowded,
         }
-        main: dict[str, Any] = {"order": "auto", "cubic": 0 if crowded else 2 * (entry["tries"] > 1)}
+        main: dict[str, Any] = {
+            "order": "auto",
+            "cubic": 0 if crowded else 2 * (entry["tries"] > 1),
+        }
         # Without inputs, an observer lets a model lean on the measurements.
         observed = sizes.inputs and restarts > by_effort(1, 1, 7) and not crowded
         yield entry | main | ({"observer": 3000} if observed else {})
         if situation.effort == "thorough" and observed:
             yield entry | main
-        if sizes.inputs and situation.effort != "quick" and (situation.effort == "thorough" or not crowded):
+        if (
+            sizes.inputs
+            and situation.effort != "quick"
+            and (situation.effort == "thorough" or not crowded)
+        ):
             # Friction or a controller make long runs too sensitive to learn from.
             short = entry | {"order": n + 1, "width": 8, "iterations": by_effort(0, 60, 120)}
             short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 1) // 2}
@@ -140,16 +157,35 @@ class StateSpace(ModelClass):
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
         n, m = data.states.shape[1], data.inputs.shape[1]
-        runs = Runs(data, feedthrough, self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS))
+        runs = Runs(
+            data, feedthrough, self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
+        )
         if self.order != "auto" and (size := self._size(self.order, n, m)) > MOST_PARAMETERS:
             raise FitError(
                 f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
             )
         linear = LinearSearch(runs)
         orders = self._orders(linear, problem.warmup)
-        course = _course(linear.runs, self._size(max(orders), n, m))
-        shared = {"width", "cubic", "early_stopping", "decay", "observer", "restarts", "tries", "iterations"}
-        recipe, sensors = Recipe(orders, probed=bool(m) and linear.runs.radius == 1 and not self.integrator, **self.model_dump(include=shared)), find_sensors(data, feedthrough)
+        course = _course(linear.runs, self._size(max(orders), n, m), problem.draft)
+        shared = {
+            "width",
+            "cubic",
+            "early_stopping",
+            "decay",
+            "observer",
+            "restarts",
+            "tries",
+            "iterations",
+        }
+        recipe, sensors = (
+            Recipe(
+                orders,
+                probed=bool(m) and linear.runs.radius == 1 and not self.integrator,
+                **self.model_dump(include=shared),
+            ),
+            find_sensors(data, feedthrough),
+        )
+        recipe = recipe.for_a_draft() if problem.draft else recipe
         ancestors = Ancestors(linear, course.heats, sensors, self.integrator)
         members = solve_ensemble(recipe, ancestors, course, problem.rng)
         if not members:
@@ -175,12 +211,16 @@ class StateSpace(ModelClass):
         highest = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1)
         found = 2 if highest == 2 else max(linear.best(1, highest, warmup).sections.order, 2)
         # What a linear model leaves unexplained may hide states, which only much data can reveal.
-        return [min(found + more, HIGHEST_FOUND_ORDER) for more in range(min(1 + plenty // 2, 3), 0, -1)]
+        return [
+            min(found + more, HIGHEST_FOUND_ORDER) for more in range(min(1 + plenty // 2, 3), 0, -1)
+        ]
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
         limits = parameters["limits"]
         limits = np.where(np.abs(limits) < NO_LIMIT, limits, np.copysign(np.inf, limits))
-        blank = _blank(parameters["priors"].shape[2], self.width + self.cubic, states, inputs, limits)
+        blank = _blank(
+            parameters["priors"].shape[2], self.width + self.cubic, states, inputs, limits
+        )
         blank = replace(blank, cubic=self.cubic)
         members = (parameters[name] for name in ("members", "priors", "noises"))
         return Ensemble(
@@ -191,16 +231,29 @@ class StateSpace(ModelClass):
         )
 
 
-def _course(runs: Runs, parameters: int) -> Course:
+def _course(runs: Runs, parameters: int, draft: bool) -> Course:
     """A stage that would add little data has those of the next."""
     data, n = runs.data, runs.data.states.shape[1]
     # A segment's free start can hide a slow unstable mode, which longer segments show.
     driven = data.inputs.size and runs.radius == 1
     steps = max(runs.steps, POLISHED_STEPS) if driven else runs.steps
-    stages = [cut_segments(data, runs.feedthrough, steps, max(MOST_VALUES // parameters, 1) // n + 1)]
-    for values in (SEARCH_VALUES * parameters, HEAT_VALUES * parameters):
+    most = SEARCH_VALUES * parameters if draft else MOST_VALUES // parameters
+    stages = [
+        cut_segments(
+            data, runs.feedthrough, min(steps, max(most // n // 4, runs.steps)), most // n + 1
+        )
+    ]
+    for values in (
+        (HEAT_VALUES if draft else SEARCH_VALUES) * parameters,
+        HEAT_VALUES * parameters,
+    ):
         later = stages[-1]
-        own = runs.segments(values if 1.5 * values < later.states.size else later.states.size + n * len(data))
+        if 1.5 * values >= later.states.size and len(stages) > 1:
+            stages.append(later)
+            continue
+        own = runs.segments(
+            values if 1.5 * values < later.states.size else later.states.size + n * len(data)
+        )
         stages.append(later if np.array_equal(own.edges, later.edges) else own)
     return Course(*stages[::-1])
 

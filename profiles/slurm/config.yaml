@@ -20,5 +20,4 @@ set-resources:
 groups:
   - score_classes=assess
   - certify_model=assess
-  - draw_figures=assess
   - write_report=assess

@@ -73,5 +73,5 @@ def test_the_exit_rate_covers_a_switch_of_regime_as_often_as_it_says():
 
 def test_the_report_draws_it_and_its_heading_has_its_terms(tmp_path):
     recorded().save(tmp_path)
-    assert (tmp_path / "figures" / "tube.png").exists()
+    assert (tmp_path / "figures" / "free_runs.png").exists()
     assert "held-out windows only" in (tmp_path / "report.html").read_text(encoding="utf-8")

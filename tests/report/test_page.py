@@ -1,9 +1,13 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import dynsrm
+from tests.examples import LINEAR
+from tests.pages import chart_of, text_of
+from tests.recordings import plant, recorded
 
 
 def test_the_page_is_self_contained_and_keeps_names_as_text(swings, tmp_path):
@@ -16,9 +20,18 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(swings, tmp_path):
         tmp_path
     )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page
+    assert page.count("<script") == page.count("</script>") == 2
     assert "&lt;script&gt;" in page
-    assert [link[:10] for link in re.findall(r'(?:src|href)="(.*?)"', page)] == ["data:image"] * 5
+    assert names[0] in [panel["label"].partition(";")[0] for panel in chart_of(page)["panels"]]
+    links = re.findall(r'(?:src|href)="(.*?)"', page)
+    assert {link[:7] for link in links} == {"data:im", "#claims"}
+    assert "//" not in re.sub(r'"[\w+/=:;,]{50,}"|// .*', "", page)
+    figures = {
+        ending: sorted(p.stem for p in tmp_path.glob(f"figures/*.{ending}"))
+        for ending in ("png", "pdf")
+    }
+    assert figures["png"] == figures["pdf"]
+    assert len(figures["png"]) == len(links) - 1 == 6
     for words in (
         "than a linear model",
         "edge of the hierarchy",
@@ -35,3 +48,42 @@ def test_free_runs_that_do_worse_than_a_constant_get_a_note(swings):
         dynsrm.identify(np.cumsum(steps), classes={"family": "linear"})
     )
     assert "Trust short" not in repr(dynsrm.identify(swings, classes={"family": "linear"}))
+
+
+def test_the_first_screen_has_the_fit_and_the_promise_and_the_ranking_is_folded(tmp_path):
+    result = dynsrm.identify(
+        *plant(1500, 0), classes={"family": "linear", "history": [*range(1, 8)]}
+    )
+    result.save(tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    first, _, rest = page.partition("<h2")
+    tube = next(claim for claim in result.model.claims if claim.kind == "sequential_tube")
+    assert tube.terms in text_of(first)
+    assert re.search(r"Fit on the test data .* x0 9\d\.\d% 9\d\.\d% x1 9", text_of(first))
+    assert "Warning" not in first
+    shown, folded = rest.partition("<h2>Ranking")[2].split("<details>")
+    assert (shown.count('<td class="name"'), folded.count('<td class="name"')) == (5, 7)
+    assert first.count('class="equation"') == 2
+    for name in ("free_runs", "step_responses", "frequency_response", "poles", "residuals"):
+        assert (tmp_path / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_without_test_data_the_page_says_so_and_leaves_no_stale_figure(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "step_responses.pdf").touch()
+    states = np.cumsum(1 + np.random.default_rng(0).normal(size=200))
+    dynsrm.identify(states, classes=LINEAR, test_share=0).save(tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Nothing is promised." in text_of(page.partition("<h2")[0])
+    assert "Fit on the training data" in page
+    assert "low" not in chart_of(page)["panels"][0]["lines"]
+    assert not (tmp_path / "figures" / "step_responses.pdf").exists()
+
+
+def test_a_vacuous_promise_is_a_warning_above_the_chart(tmp_path):
+    result = recorded()
+    claims = tuple(claim.model_copy(update={"vacuous": True}) for claim in result.model.claims)
+    certified = replace(result.certified, model=replace(result.model, claims=claims))
+    replace(result, certified=certified).save(tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index("is vacuous") < page.index("<canvas")

@@ -1,23 +1,3 @@
-rule draw_figures:
-    """Draw the figures."""
-    input:
-        plans.result,
-    output:
-        figures=directory(f"{STORE}/reports/{{key}}/figures"),
-    log:
-        f"{LOGS}/draw_figures/{{key}}.log",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plans.megabytes,
-        runtime=plans.minutes,
-    params:
-        script=plans.script("draw_figures"),
-        settings=plans.study,
-    shell:
-        RUN
-
-
 rule summarise_sweep:
     """Gather a sweep's repeats, and fit their slopes."""
     input:
@@ -37,9 +17,9 @@ rule summarise_sweep:
 
 
 rule write_report:
-    """Write the table of classes, the claims and the page."""
+    """Write the table of classes, the claims, the figures and the page."""
     input:
-        drawn=lambda wildcards: plans.of(wildcards).reported("figures", "sweep"),
+        drawn=lambda wildcards: plans.of(wildcards).reported("sweep"),
         result=plans.result,
     output:
         directory(f"{STORE}/reports/{{key}}/pages"),

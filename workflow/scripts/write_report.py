@@ -1,4 +1,4 @@
-"""Write the table of classes, the claims and the page."""
+"""Write the table of classes, the claims, the figures and the page."""
 
 from pathlib import Path
 
@@ -11,4 +11,4 @@ from dynsrm.storage.atomic import atomic
 with job(PageJob) as (settings, (folder, *inputs)), atomic(folder) as temporary:
     figures = [path for drawn in filter(Path.is_dir, inputs) for path in drawn.rglob("*.png")]
     result = read_result(settings.study, list(filter(Path.is_file, inputs)))
-    write_report(result, settings.name, figures, temporary, settings.sources)
+    write_report(result, settings.name, temporary, settings.sources, figures)

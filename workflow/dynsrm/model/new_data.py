@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dynsrm.claims.kinds import LossClaim, Refutable, RolloutTube
+from dynsrm.claims.kinds import LossClaim, Refutable, RolloutTube, TubeClaim
 from dynsrm.claims.population import one_per_unit
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
@@ -43,16 +43,20 @@ class NewData:
         return self.data.time % (self.trial_rows or len(self.data.states))
 
     def observations(self, claim: Refutable) -> Observations:
-        model, data, unit = self.model, self.data, claim.criterion.unit
+        model, unit = self.model, claim.criterion.unit
         if isinstance(claim, LossClaim):
             losses, rows = np.nan_to_num(claim.loss(self.errors), nan=np.inf), self.samples.rows
             seen = Observations(losses, rows, rows, np.abs(self.errors) / usual_errors(model))
             return seen if unit == "step" else self._per_trial(seen, mean=True)
-        assert model.half_widths is not None
-        if unit == "window":
-            return self._runs(window_starts(model, data, len(model.half_widths)), model.half_widths)
-        firsts = np.flatnonzero(np.minimum(data.age, self._time) == model.warmup)
-        return self._per_trial(self._runs(firsts, model.half_widths), mean=False)
+        assert model.half_widths is not None and isinstance(claim, TubeClaim)
+        seen = self._runs(self.tube_starts(claim), model.half_widths)
+        return seen if unit == "window" else self._per_trial(seen, mean=False)
+
+    def tube_starts(self, claim: TubeClaim) -> Array:
+        """The first predicted row of each run that the claim speaks of."""
+        if claim.criterion.unit == "window":
+            return window_starts(self.model, self.data, claim.horizon)
+        return np.flatnonzero(np.minimum(self.data.age, self._time) == self.model.warmup)
 
     def _runs(self, firsts: Array, tube: Array) -> Observations:
         runs = run_freely(self.model, self.data, firsts, len(tube))

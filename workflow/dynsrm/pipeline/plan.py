@@ -68,7 +68,7 @@ class Plan:
 
     @cached_property
     def report_key(self) -> str:
-        programs = map(self._code, ("draw_figures", "summarise_sweep", "write_report"))
+        programs = map(self._code, ("summarise_sweep", "write_report"))
         repeats = (plan.result_key for plan in self.repeats)
         return fingerprint(self.result_key, self.page_job, *repeats, *programs)
 

@@ -156,7 +156,7 @@ class Plans:
         return lambda _: [
             *self.result(wildcards),
             *self.repeats(wildcards),
-            *self.main[name].reported("figures", "sweep", "pages"),
+            *self.main[name].reported("sweep", "pages"),
         ]
 
     def published(self, wildcards: Any) -> dict[str, list[str]]:
@@ -164,7 +164,7 @@ class Plans:
         plan = self.of(wildcards)
         return {
             "files": [plan.train, plan.test, plan.assessed("model.nc")],
-            "folders": plan.reported("figures", "sweep", "pages"),
+            "folders": plan.reported("sweep", "pages"),
             "renewal": self._renewals.get(plan.name, []),
         }
 

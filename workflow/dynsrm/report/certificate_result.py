@@ -41,7 +41,8 @@ class CertificateResult:
         folder, model = Path(folder), self.model
         write_claims(model, folder)
         write_text(
-            folder / "report.html", certificate_page(model, self.test, self.warnings, self.withheld)
+            folder / "report.html",
+            certificate_page(model, self.test, self.warnings, self.withheld, folder / "figures"),
         )
         (folder / "tube.csv").unlink(missing_ok=True)
         if model.half_widths is not None:

@@ -13,12 +13,10 @@ class Result(Findings):
 
     def save(self, folder: Path | str) -> None:
         """Write the model, the tables, the figures and report.html, as the workflow does."""
-        from dynsrm.report.figures import draw_figures
         from dynsrm.report.page import write_report
 
         folder = Path(folder)
-        figures = draw_figures(self, folder)
-        write_report(self, folder.absolute().name, figures, folder)
+        write_report(self, folder.absolute().name, folder)
         self.model.save(folder / "model.nc")
 
     def __repr__(self) -> str:

@@ -1,15 +1,17 @@
 """What all figures share."""
 
-import warnings
-from pathlib import Path
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
+from dynsrm.compute.arrays import Array
 from dynsrm.data.signals import Signals
-from dynsrm.storage.atomic import atomic
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -21,6 +23,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
     "#56B4E9",
 )
 GREY = "#555555"
+DPI = 100
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, GREY)
 
 
@@ -28,18 +31,20 @@ def panels(
     rows: int, columns: int = 1, width: float = 7.0, height: float = 2.2, **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a grid of axes, each `height` inches tall."""
-    figure = Figure(figsize=(width, rows * height + 0.5))
+    figure = Figure(figsize=(width, rows * height + 0.5), dpi=DPI)
+    FigureCanvasAgg(figure)  # The layout and the PNG then share their measures of text.
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).ravel())
     for panel in axes:
         panel.locator_params(nbins=5)
         panel.grid(alpha=0.25)
+        panel.tick_params(bottom=False, left=False, length=0, labelsize=9)
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
 
 
 def state_unit(signals: Signals) -> str:
     """The unit that all states share, if they do."""
-    units = {signals.units.get(name) for name in signals.states}
+    units = {signals.unit(name) for name in signals.states}
     return (units.pop() if len(units) == 1 else None) or "state units"
 
 
@@ -48,20 +53,28 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(figure: Figure, *paths: Path) -> Path:
-    """Write the figure in each file's format. It is laid out once, which is half the cost."""
-    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
-        low, high = axis.get_view_interval()
-        if axis.get_scale() == "log" and high > 10 * low:
-            axis.set_minor_locator(NullLocator())
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.tight_layout(
-            pad=0.6, rect=(0, 0, 1, 1 - 0.3 * bool(figure.legends) / figure.get_figheight())
-        )
-        figure.set_layout_engine(None)
-        for path in paths:
-            # Without a date, equal figures are equal files.
-            metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
-            with atomic(path) as temporary:
-                figure.savefig(temporary, dpi=110, metadata=metadata)
-    return paths[0]
+def wrapped(text: str, width: int = 28) -> str:
+    """A user's text as an axis's label, in lines that stay within a small panel."""
+    return plain(textwrap.fill(text, width, max_lines=3, placeholder="…"))
+
+
+def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """Above the panels, in as many columns as fit. A label may be a user's text."""
+    columns = int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, labels))))
+    texts = [wrapped(label, int(11 * figure.get_figwidth())) for label in labels]
+    figure.legend(
+        handles, texts, loc="upper center", ncols=max(columns, 1), frameon=False, fontsize=9
+    )
+
+
+def drawable(values: Array) -> Array:
+    return np.clip(values, -1e100, 1e100)
+
+
+def limits(measured: Array, least_room: float = 0) -> tuple[float, float]:
+    """Room around the measurements, so that a diverging run leaves the picture."""
+    low, high = np.fmin.reduce(measured), np.fmax.reduce(measured)
+    if np.isnan(low):
+        return -1, 1
+    room = max(0.15 * (high - low), least_room) or 0.1 * abs(high) or 1
+    return low - room, high + room

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from dynsrm.assessment.certificate import Certificate
 from dynsrm.assessment.scoring import Scores
 from dynsrm.learn.selection import Ranking
-from dynsrm.report.style import BLUE, GREEN, GREY, ORANGE, panels, save
+from dynsrm.report.saving import save
+from dynsrm.report.style import BLUE, GREEN, GREY, ORANGE, panels
 from dynsrm.storage.atomic import write_text
 
 TRENDS = {

@@ -34,6 +34,8 @@ OPERATIONS: dict[Any, int] = {
 NEUTRAL: dict[Any, int] = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1}
 # A loop that runs on demand flips the sign of a number this large, and ignores smaller moves.
 FLAG = 1e300
+# Such a loop may take thousands of passes, so it counts as this many calls of NumPy.
+OPEN_ENDED = 100_000
 JOINS = (np.concatenate, np.stack, np.column_stack, np.hstack)
 
 
@@ -187,5 +189,7 @@ def repeat(body: Callable[..., Any], values: Any, *fixed: Any, most: int) -> Any
         following, again = body(carried[:, 1:], *others)
         return np.hstack([np.where(again, -carried[:, :1], carried[:, :1]), following])
 
+    if isinstance(values, Symbol):
+        values.tape.calls += OPEN_ENDED
     first = np.hstack([FLAG * np.ones_like(values[:, :1]), values])
     return iterate(flagged, first, *fixed, most=most, tolerance=FLAG)[:, 1:]

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from dynsrm.config.fit_settings import Training
 from dynsrm.data.origin import Origin, Preparation
 from dynsrm.errors import InputError
-from dynsrm.families import AnyClass, parse_class
+from dynsrm.families import FAMILIES, AnyClass, parse_class
 from dynsrm.families.base import ModelClass
 from dynsrm.families.situation import Effort
 from dynsrm.settings import Count, NonNegative, Real
@@ -95,7 +95,8 @@ def expand_classes(given: Any) -> list[ModelClass]:
         if not isinstance(entry, Mapping):
             classes.append(parse_class(entry, place))
             continue
-        options = {key: _options(value) for key, value in entry.items()}
+        whole = FAMILIES.get(str(entry.get("family")), ModelClass).whole_lists
+        options = {key: [v] if key in whole else _options(v) for key, v in entry.items()}
         for key, values in options.items():
             if not values:
                 raise InputError(f"{place}.{key}: the list is empty. Give at least one value.")

@@ -7,6 +7,7 @@ from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.instability import growth_rate
 from dynsrm.data.interpolation import interpolated
+from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
@@ -32,6 +33,8 @@ class Sizes(Record):
     delayed: bool = False
     # What the user should hear before any training. Only `survey` looks for it.
     warnings: list[str] = []
+    # What listed classes are checked against. Only `survey` fills them in.
+    signals: Signals | None = None
     # The steps in which a clearly unstable system multiplies an error by e.
     growth_time: int | None = None
     # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
@@ -65,7 +68,8 @@ class Sizes(Record):
     def survey(cls, data: Trajectories) -> "Sizes":
         """With what takes longer to find, and what only the default hierarchy needs."""
         delayed = not data.signals.bridged and any(find_dead_times(lifted(data)))
-        return cls.of(data).model_copy(update={"delayed": delayed, "warnings": wrap_warnings(data)})
+        found = {"delayed": delayed, "warnings": wrap_warnings(data), "signals": data.signals}
+        return cls.of(data).model_copy(update=found)
 
     def warmup(self, given: int | None) -> int:
         every_state_read = min(3 * self.spacing - 2, self.typical_length // 3)

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from dynsrm.families.adaptive_kernel.adaptive_kernel import AdaptiveKernel
 from dynsrm.families.base import ModelClass
+from dynsrm.families.equations.equations import Equations
 from dynsrm.families.glm.glm import Glm
 from dynsrm.families.kernels.kernels import GaussianKernel, PolynomialKernel
 from dynsrm.families.linear import Linear
@@ -23,6 +24,7 @@ FAMILIES: dict[str, type[ModelClass]] = {
     "hammerstein": Hammerstein,
     "process": Process,
     "sparse": Sparse,
+    "equations": Equations,
     "adaptive_kernel": AdaptiveKernel,
     "gaussian_kernel": GaussianKernel,
     "polynomial_kernel": PolynomialKernel,

@@ -22,6 +22,7 @@ from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
 from dynsrm.data.segments import Segments, evenly
 from dynsrm.data.signals import Signals
+from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.angular import Lifted, Unwrapped
 from dynsrm.dynamics.bridged import Bridged
@@ -176,11 +177,19 @@ class ModelClass(Settings):
     def check(self, signals: Signals, feedthrough: bool) -> None:
         """Raise `InputError` if the settings name signals that the data do not have."""
 
+    def holds_nothing_out(self, sizes: Sizes) -> bool:
+        """Whether it competes by its fit to all the training data, plus its `description`."""
+        return False
+
+    def description(self, parameters: Parameters) -> float:
+        """The nats that it takes to describe what such a fit chose, for each reading."""
+        return 0.0
+
     def formulas(self, fitted: "Fitted") -> list[Formula]:
         """The model in the user's names and units, if the family can be written down."""
         return []
 
-    def equations(self, fitted: "Fitted") -> list[str]:
+    def written_out(self, fitted: "Fitted") -> list[str]:
         """The model as text."""
         return [str(formula) for formula in self.formulas(fitted)]
 

@@ -21,6 +21,9 @@ FEWEST_TO_CHOOSE = 40
 SCARCE, PLENTY = 1000, 16_000
 # The fewest steps that make a free run to train on.
 SHORTEST_RUN = 10
+# With no more, a search for equations needs them all: the last of them are often at rest.
+FEW_TRANSITIONS = 1000
+MOST_SEARCHED_SIGNALS = 6
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,16 @@ class Situation:
     def can_validate(self) -> bool:
         """Whether a nonlinear class without a penalty can be judged."""
         return self.can_choose and not self.needs_penalty
+
+    @property
+    def can_search(self) -> bool:
+        """Whether a short differential equation in the measured signals may describe the data."""
+        sizes = self.sizes
+        if self.needs_penalty or sizes.states + sizes.inputs > MOST_SEARCHED_SIGNALS:
+            return False
+        # A long driven recording of few signals has states that nobody measured.
+        longest = FEW_TRANSITIONS * (5 if sizes.states > sizes.inputs else 0.5)
+        return 4 * sizes.states <= sizes.transitions <= (longest if sizes.inputs else math.inf)
 
     @property
     def long(self) -> bool:

@@ -27,6 +27,10 @@ LEAST_TIE, MOST_TIE = 0.03, 0.5
 # Among ties, the score is multiplied by this power of the number of parameters.
 PARSIMONY = 0.05
 BLOCKS = 8
+# The standard errors by which a class must beat equations that paid for their own description.
+CLEARLY = 2
+# Errors below this share of the states' spread tell no class from another.
+NEGLIGIBLE = 2e-5
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Entrant:
     study: Study
     # The rows at the start of each piece that any of the compared models needs to start.
     skipped: int
+    # If it was fitted to the validation rows too: the factor by which its errors are enlarged.
+    optimism: float | None = None
 
     def _blocks(self, rows: Array) -> Array:
         """The mean loss of free runs on the `rows`, as a sum over consecutive blocks of them."""
@@ -48,7 +54,7 @@ class Entrant:
         losses = ranking_losses(runs, self.holdout.scaling, study.loss)
         places = np.cumsum(rows)[runs.origins[runs.run] + runs.known + runs.lead] - 1
         shares = losses / counts[runs.lead] / np.count_nonzero(counts)
-        return np.bincount(places * BLOCKS // rows.sum(), shares, BLOCKS)
+        return np.bincount(places * BLOCKS // rows.sum(), shares, BLOCKS) * (self.optimism or 1)
 
     @cached_property
     def blocks(self) -> Array:
@@ -82,10 +88,36 @@ class Entrant:
         return bool(self.score <= best.score * (1 + np.fmin(LEAST_TIE + doubt, MOST_TIE)))
 
 
+def _unbeaten_equations(entrants: Mapping[int, Entrant], errors: Mapping[int, float]) -> int | None:
+    """A class that held nothing out, unless another beats its enlarged error by more than chance.
+
+    The margin shrinks as the validation rows grow in number, and so does the enlargement.
+    """
+    own = next((index for index in errors if entrants[index].optimism), None)
+    if own is None:
+        return None
+    entrant = entrants[own]
+    holdout, n = entrant.holdout, entrant.model.dynamics.outputs
+    readings = np.isfinite(holdout.train.states[holdout.held]).sum()
+    rounding = float(entrant.study.loss(np.full(n, NEGLIGIBLE * holdout.scaling.typical(n))))
+
+    def beats(theirs: float, ours: float) -> bool:
+        return bool(theirs * np.exp(CLEARLY / np.sqrt(readings)) + rounding < ours)
+
+    challengers = (index for index, error in errors.items() if beats(error, errors[own]))
+    if any(beats(entrants[index].error, entrant.error) for index in challengers):
+        return None
+    # Equations may rightly blow up from a start that the system never has. An input is no excuse.
+    return None if holdout.sizes.inputs and entrant.fragile else own
+
+
 def run_finals(
     entrants: Mapping[int, Entrant], errors: Mapping[int, float]
 ) -> tuple[int, dict[int, str]]:
     """The winner; and why each class that validated better lost. `errors` go from low to high."""
+    if (own := _unbeaten_equations(entrants, errors)) is not None:
+        better = (index for index, error in errors.items() if error < errors[own])
+        return own, dict.fromkeys(better, "short equations do about as well")
     best, finalists = np.inf, list[int]()
     for index, error in errors.items():
         if (1 - SEEN_WEIGHT) * error > (1 + MOST_TIE) * best:

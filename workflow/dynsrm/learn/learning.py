@@ -91,4 +91,11 @@ def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> L
     holdout = Holdout(train, study.seed)
     candidates = [train_class(task, holdout) for task in tasks]
     ranking = rank_classes(candidates, holdout, study)
-    return Learned(candidates, ranking, train_class(second_task(tasks[ranking.winner]), holdout))
+    first, task = candidates[ranking.winner], second_task(tasks[ranking.winner])
+    if first.outcome.optimism is None:
+        return Learned(candidates, ranking, train_class(task, holdout))
+    # It has seen all the rows already, so a second fit would only repeat the first.
+    changes = {"task": task, "validation": None, "fragile": ranking.fragile}
+    return Learned(
+        candidates, ranking, Candidate(first.outcome.model_copy(update=changes), first.model)
+    )

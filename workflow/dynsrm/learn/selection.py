@@ -47,7 +47,7 @@ def rank_classes(candidates: Sequence[Candidate], holdout: Holdout, study: Study
     """By `srm_error`; or by `validation_error`, with the winner of the finals first."""
     skipped = max((c.model.warmup for c in candidates if c.model), default=0)
     entrants = {
-        index: Entrant(c.model, holdout, study, skipped)
+        index: Entrant(c.model, holdout, study, skipped, c.outcome.optimism)
         for index, c in enumerate(candidates)
         if c.model and c.outcome.validation
     }

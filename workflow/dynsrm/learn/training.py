@@ -69,6 +69,9 @@ class Outcome(Record):
     validation: Validation | None = None
     # On the validation rows, whether or not the fit saw them. Infinite if it diverged there.
     check_error: float = 0.0
+    # Of a class that holds nothing out: the factor by which seeing all rows may have shrunk its
+    # errors. `validation` is enlarged by it.
+    optimism: float | None = None
     # Whether it was `stressed`, and blew up.
     fragile: bool = False
     # The device and the libraries that made the fit.
@@ -114,7 +117,8 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
             f"{8e-9 * MOST_VALUES:.0f} GB. Lower its `history` or its size, or thin the "
             "data with `every`."
         )
-    part = holdout.fitted_part(task.validated)
+    sees_all = model_class.holds_nothing_out(sizes)
+    part = holdout.fitted_part(task.validated and not sees_all)
     samples = Samples(part, Lags(model_class.history, training.feedthrough))
     if not len(samples.rows):
         raise FitError(f"no trajectory is longer than its `history` of {model_class.history} rows.")
@@ -151,8 +155,11 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
         if task.validated:
             raise
         check = None
+    optimism = float(np.exp(model_class.description(solution.value))) if sees_all else None
+    check = check.enlarged(optimism) if check and optimism else check
     outcome = Outcome(
         task=task,
+        optimism=optimism,
         status=solution.status,
         seconds=seconds,
         horizon=horizon,

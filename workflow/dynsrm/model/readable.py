@@ -16,7 +16,7 @@ class Readable(Contents):
 
     def equations(self) -> list[str]:
         """As text, in the user's names and to six digits. Of `process`, transfer functions."""
-        return self.model_class.equations(self.as_fitted)
+        return self.model_class.written_out(self.as_fitted)
 
     def sympy(self) -> list[Any]:
         """A `sympy.Eq` for each equation, at full precision. Each signal is a plain `Symbol`."""

@@ -38,6 +38,16 @@ class Validation(Record):
     def error(self) -> float:
         return np.inf if self.diverged else float(np.mean(self.errors))
 
+    def enlarged(self, factor: float) -> "Validation":
+        """For errors that many times larger. The caps allow for a loss that squares them."""
+        return Validation(
+            errors=[factor * error for error in self.errors],
+            widths=(factor * np.array(self.widths)).tolist(),
+            diverged=self.diverged,
+            trajectory_cap=factor**2 * self.trajectory_cap,
+            step_cap=factor**2 * self.step_cap,
+        )
+
 
 def validation_runs(
     model: Model, train: Trajectories, held: Array, horizon: int, skipped: int

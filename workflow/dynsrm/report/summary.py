@@ -33,6 +33,8 @@ def summary_table(
         selected = index == learned.ranking.winner
         row = standing(learned.final, holdout, study, len(classes)) if selected else first
         notes = list(filter(None, [row.status, first.passed_over]))
+        if learned.candidates[index].outcome.optimism:
+            notes.append("fitted to all rows, and charged for its description")
         if study.select == "srm" and row.train_error is not None and row.penalty is None:
             notes.append("it has no penalty, so SRM cannot select it")
         if first.diverged or score.diverged:

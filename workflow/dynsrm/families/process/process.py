@@ -114,7 +114,7 @@ class Process(ModelClass):
     ) -> LinearFilter:
         return LinearFilter(parameters["system"], parameters["prior"], parameters["noise"])
 
-    def equations(self, fitted: Fitted) -> list[str]:
+    def written_out(self, fitted: Fitted) -> list[str]:
         """Transfer functions in s. Times are in the data's unit, or else in rows."""
         signals, n, period = fitted.signals, len(fitted.signals.states), fitted.signals.period or 1
         outputs, inputs, m = fitted.scaling[:n], fitted.scaling[n:], len(signals.inputs)

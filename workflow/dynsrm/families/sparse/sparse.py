@@ -23,7 +23,7 @@ from dynsrm.families.base import (
     Parameters,
     Problem,
 )
-from dynsrm.families.situation import Proposals, Situation
+from dynsrm.families.situation import FEW_TRANSITIONS, Proposals, Situation
 from dynsrm.families.sparse import standard_errors, term_search
 from dynsrm.families.sparse.expansion import Expansion
 from dynsrm.families.sparse.noise import measurement_shares
@@ -111,7 +111,8 @@ class Sparse(ModelClass):
             noisy = field | refined | {"history": situation.averaged}
             if refined:
                 yield noisy
-            if refined and sizes.states > 1:
+            searched = situation.can_search and sizes.transitions <= FEW_TRANSITIONS
+            if refined and sizes.states > 1 and not searched:
                 yield from (noisy | {"degree": min(power, 2)}, noisy | {"trigonometric": waves})
         wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]
         for history in situation.histories(wanted, 100):

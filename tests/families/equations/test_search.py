@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+
+import dynsrm
+
+SEARCH = {"classes": {"family": "equations"}, "test_share": 0}
+
+
+def observed(field, start, end, noise, rows=120):
+    rng = np.random.default_rng(0)
+    times = np.append(0, np.cumsum(rng.uniform(0.5, 1.5, rows - 1))) * end / rows
+    path = solve_ivp(lambda _, x: field(*x), (0, times[-1]), start, t_eval=times, rtol=1e-10).y.T
+    return path * (1 + noise * rng.normal(size=path.shape)), times
+
+
+def test_saturating_kinetics_are_found_with_their_inner_constant():
+    states, times = observed(lambda s: [-1.2 * s / (0.7 + s)], [6], 8, 0.01)
+    table = dynsrm.identify(states, time=times, **SEARCH).model.parameters
+    expected = {"dx0/dt: x0/(K + x0)": -1.2, "dx0/dt: K in x0/(K + x0)": 0.7}
+    assert table.value.to_dict() == pytest.approx(expected, rel=0.02)
+
+
+def test_dots_find_what_the_physics_leaves_out():
+    states, times = observed(
+        lambda a, w: [w, -4 * np.sin(a) - 0.2 * w * abs(w)], [2.5, 0], 12, 0.01
+    )
+    lines = ["dx0/dt = x1", "dx1/dt = -g*sin(x0) + ..."]
+    classes = {"family": "equations", "equations": lines, "parameters": ["g"]}
+    model = dynsrm.identify(states, time=times, classes=classes, test_share=0).model
+    expected = {"g": 4, "dx1/dt: x1*abs(x1)": -0.2}
+    assert model.parameters.value.to_dict() == pytest.approx(expected, rel=0.02)
+
+
+def test_dots_complete_a_chaotic_map():
+    states = [0.3]
+    for _ in range(80):
+        states.append(3.8 * states[-1] * (1 - states[-1]))
+    classes = {"family": "equations", "equations": ["x0[t] = ..."]}
+    model = dynsrm.identify(np.array(states)[:, None], classes=classes).model
+    assert model.equations() == ["x0[t] = 3.8*x0[t-1] - 3.8*x0[t-1]^2"]
+
+
+def test_the_drift_of_a_diffusion_is_found():
+    rng, states = np.random.default_rng(0), np.ones(20_000)
+    for t in range(len(states) - 1):
+        states[t + 1] = states[t] + 0.01 * (states[t] - states[t] ** 3) + 0.07 * rng.normal()
+    table = dynsrm.identify(states[::20, None], dt=0.2, **SEARCH).model.parameters
+    assert table.value.to_dict() == pytest.approx({"dx0/dt: x0": 1, "dx0/dt: x0^3": -1}, rel=0.3)
+
+
+def test_a_short_record_gets_equations_and_their_rivals_by_default():
+    states, times = observed(lambda x: [0.8 * x * (1 - x / 5)], [1], 8, 0.05, rows=30)
+    result = dynsrm.identify(states, time=times, test_share=0)
+    assert list(result.model.parameters.index) == ["dx0/dt: x0", "dx0/dt: x0^2"]
+    assert result.model.rivals()
+    assert result.model.equations() not in result.model.rivals()
+
+
+def test_seeing_all_rows_does_not_let_poor_equations_win():
+    rng, times = np.random.default_rng(0), 0.3 * np.arange(150)
+    states = np.sin(times) + 0.01 * rng.normal(size=150)
+    result = dynsrm.identify(states[:, None], dt=0.3)
+    assert "equations" in " ".join(result.summary.iloc[:, 0])
+    assert result.model.model_class.family != "equations"

@@ -1,0 +1,1 @@
+"""Equations that the user writes, and those that a search finds."""

@@ -1,0 +1,172 @@
+"""From first guesses to the likeliest constants."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.compute.programs import Program
+from dynsrm.data.segments import Segments, evenly
+from dynsrm.errors import FitError
+from dynsrm.families.equations.noise import PROCESS_COST, Linearised, looks_white, running_freely
+from dynsrm.families.equations.prediction_error import LOOSE, Fit, Observer, Record, Weighting
+from dynsrm.families.equations.records import magnitudes, record_for
+from dynsrm.families.equations.system import System
+from dynsrm.solvers.bounded import Bounds
+
+# The shares of its error by which a run is pulled towards each reading, stage by stage.
+PULLS = (0.7, 0.1)
+# Two attempts have found the same optimum if their deviances differ by this much for each reading.
+SAME = 2e-3
+# An error of this share of the signals' spread leaves another attempt nothing to gain.
+EXACT = 1e-4
+# Past this many of its fastest time constants in a row, a field is integrated implicitly.
+STIFF = 25
+# A run that magnifies an error this many times cannot be fitted without a pull.
+CHAOTIC = 1e3
+
+
+def pulled(fit: Fit, share: float) -> Fit:
+    weighting = Weighting.pulling(fit.record, fit.system.direct, share, fit.record.spread)
+    return replace(fit, weighting=weighting)
+
+
+def first_fit(system: System, record: Record, bounds: Bounds, theta: Array) -> Fit:
+    weighting = Weighting.pulling(record, system.direct, PULLS[0], record.spread)
+    return Fit(Observer(system), record, weighting, bounds, theta, 0 * record.centre)
+
+
+def unexplained(fit: Fit) -> Array:
+    """Each signal's root-mean-square error, as a share of its spread."""
+    squares = (fit.errors**2).sum(axis=0) / np.maximum(fit.record.seen.sum(axis=0), 1)
+    return np.nan_to_num(np.sqrt(squares) / fit.record.spread, nan=np.inf)
+
+
+def with_integrator(fit: Fit) -> Fit:
+    """Explicit or implicit, whichever suits the field's fastest rates along the run."""
+    system = fit.system
+    if system.is_map:
+        return fit
+    rows = evenly(np.flatnonzero(np.isfinite(fit.states).all(axis=1)), 50)
+    fixed, size = fit.rows[rows, : fit.observer.fixed], fit.observer.size
+    slopes = Program(system.changed, size, fixed.shape[1])
+    jacobians = np.nan_to_num(slopes.jacobian(np.hstack([fit.states[rows], fixed]), size))
+    rates = np.abs(np.linalg.eigvals(jacobians.clip(-1e100, 1e100))).max(axis=1) * fixed[:, -2]
+    stiff = bool(np.quantile(rates, 0.75) > STIFF)
+    chosen = fit if stiff == system.accuracy.stiff else fit.tuned(stiff=stiff)
+    if chosen.mean_square < np.inf:
+        return chosen
+    return fit.tuned(stiff=not stiff) if chosen is fit else fit
+
+
+def _resized(fit: Fit) -> Fit:
+    """Knowing how large the hidden states become."""
+    system, record = fit.system, fit.record
+    hidden = ~np.isin(np.arange(len(system.states)), list(system.direct.values()))
+    if not hidden.any() or fit.mean_square == np.inf:
+        return fit
+    sizes = np.where(hidden, magnitudes(fit.states, system.accuracy.sizes), system.accuracy.sizes)
+    record = replace(record, centre=record.starts(fit.offsets), reach=(record.reach > 0) * sizes)
+    return replace(fit.tuned(sizes=sizes), record=record, offsets=0 * fit.offsets)
+
+
+def _attempt(fit: Fit) -> Fit:
+    stages = []
+    for share in (*PULLS, 0) if fit.system.direct else (0, 0):
+        stages.append(_resized(with_integrator(pulled(fit, share))).improved(40, 0.3, near=False))
+        fit = stages[-1] if stages[-1].mean_square < np.inf else fit
+    return min(stages, key=lambda stage: stage.deviance)
+
+
+def _another_guess(first: Fit, best: Fit, number: int, rng: np.random.Generator) -> Fit:
+    """In turn: within a factor of 10 of the user's, and near the best so far."""
+    record, bounds = first.record, first.bounds
+    centre, factor = (first, 10) if number % 2 or best.deviance == np.inf else (best, 4)
+    move = rng.uniform(-1, 1, len(first.theta)) * np.log(factor)
+    level = rng.choice([0, 1]) * magnitudes(record.segments.states, 1).min()
+    hidden = (record.centre == 0) & (record.reach > 0)
+    record = replace(record, centre=np.where(hidden, level, record.centre))
+    return replace(first, theta=bounds.values(bounds.free(centre.theta) + move), record=record)
+
+
+def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
+    """The best of several attempts. They end once the errors are noise, or an optimum recurs."""
+    fits: list[Fit] = []
+    first = first.tuned(tolerance=EXACT / 10)
+    for number in range(attempts):
+        guess = _another_guess(first, fits[0], number, rng) if number else first
+        fits = sorted([*fits, _attempt(guess)], key=lambda fit: fit.deviance)
+        best = fits[0]
+        if best.deviance == np.inf:
+            continue
+        recurs = len(fits) > 5 and fits[4].deviance - best.deviance < SAME * best.record.count
+        if recurs or not len(best.theta) or unexplained(best).max() < EXACT:
+            break
+        if not best.weighting.gains.any() and looks_white(running_freely(best)):
+            break
+    if fits[0].deviance == np.inf:
+        raise FitError(
+            "its runs overflow, or leave the domain of a function, from every first guess. Check "
+            "the equations, and give each parameter a nearer `start`."
+        )
+    return fits[0]
+
+
+def carried_over(fit: Fit, segments: Segments, initial: Mapping[str, float]) -> Fit:
+    """The same constants on other rows."""
+    record = record_for(fit.system, segments, np.median(fit.states, axis=0), initial)
+    moved = first_fit(fit.system, record, fit.bounds, fit.theta)
+    return pulled(moved.improved(3), PULLS[1]).improved(5, 1)
+
+
+def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
+    """Each run gets its `own` values, which are drawn towards their mean as far as they agree."""
+    chosen, size = np.isin(fit.system.parameters, own), fit.observer.size
+    system = fit.system.with_states([name for name in fit.system.parameters if name in own])
+    system = system.tuned(
+        sizes=np.append(system.accuracy.sizes, magnitudes(fit.theta[None, chosen], 1))
+    )
+    bounds, runs = fit.bounds[chosen], len(fit.offsets)
+    free, scatter = np.tile(bounds.free(fit.theta[chosen]), (runs, 1)), np.ones(chosen.sum())
+    old, offsets, theta = fit.record, fit.offsets, fit.theta[~chosen]
+    for share in (PULLS[1] * bool(fit.weighting.gains.any()), 0, 0):
+        centre, reach = np.tile(free.mean(axis=0), (runs, 1)), np.tile(scatter / LOOSE, (runs, 1))
+        record = Record(
+            old.segments,
+            np.hstack([old.centre, centre]),
+            np.hstack([old.reach, reach]),
+            old.bounds + bounds,
+        )
+        start = first_fit(system, record, fit.bounds[~chosen], theta)
+        start = replace(start, offsets=np.hstack([offsets, (free - centre) / reach]))
+        found = pulled(start, share).improved(30, 0.1, near=False)
+        offsets, theta = found.offsets[:, :size], found.theta
+        free = centre + reach * found.offsets[:, size:]
+        scatter = 1.5 * free.std(axis=0) + 0.01
+    return found
+
+
+def settled(fit: Fit) -> Fit:
+    """The likeliest fit: on free runs, unless noise drives the states or the system is chaotic.
+
+    A filter also hides a model's own faults, and then suits short forecasts only. Such faults
+    leave its errors correlated, which noise does not.
+    """
+    finest = 1e-8 if fit.system.accuracy.stiff else 1e-10
+    tolerance = float(np.clip(unexplained(fit).min() * 1e-4, finest, 1e-6))
+    fit = with_integrator(fit.tuned(tolerance=tolerance, most_steps=2000)).improved(20, 1e-3)
+    chaotic = Linearised(fit).magnification() > CHAOTIC
+    free = running_freely(fit).improved(8 if chaotic else 40, 1e-3)
+    if free.deviance < np.inf:
+        free = running_freely(free).improved(0 if chaotic else 20, 1e-3)
+        if looks_white(free) and free.deviance < fit.deviance + PROCESS_COST:
+            return free
+    filtered = min(fit, free, key=lambda each: each.deviance)
+    for _ in range(2):
+        path = Linearised(filtered)
+        filtered = path.filtered(path.likeliest()).improved(15, 1e-3)
+    if not filtered.deviance + PROCESS_COST < free.deviance:
+        return free if free.deviance < np.inf else fit
+    usable = not chaotic and unexplained(free).mean() < 0.7
+    return free if usable and not looks_white(filtered) else filtered

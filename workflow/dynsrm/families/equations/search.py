@@ -1,0 +1,157 @@
+"""The terms that describe the data in the fewest nats: their own length, plus their errors'."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dynsrm.compute.arrays import Array
+from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
+from dynsrm.families.equations.estimation import unexplained
+from dynsrm.families.equations.noise import PROCESS_COST, Linearised, running_freely
+from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
+from dynsrm.families.equations.proposals import Neighbourhood, from_path
+from dynsrm.solvers.smoothing import smooth
+
+PULL = 0.3
+# Fits for each linearisation; and among them, those kept for terms with inner constants.
+VERIFIED, SHAPED = 4, 2
+# In deviance: how much worse a model may be expected to be and still be fitted; and a rival be.
+HOPEFUL, RIVAL = 8, 10
+MOST_RIVALS, PASSES = 5, 4
+
+
+class Found(NamedTuple):
+    score: float
+    terms: list[Term]
+    fit: Fit
+
+
+@dataclass
+class Search:
+    """Models are compared under one weighting at a time. `budget` counts the fits that are left."""
+
+    candidates: Candidates
+    budget: int
+
+    def _judge(self, terms: list[Term], fit: Fit, most_steps: int = 7) -> Found:
+        self.budget -= 1
+        fit = fit.improved(most_steps, 0.5)
+        noisy = PROCESS_COST * bool(fit.weighting.gains.any())
+        score = fit.deviance + self.candidates.cost(terms) + noisy
+        return Found(score, self.candidates.fitted(terms, fit), fit)
+
+    def _descend(self, starts: Iterable[Found], rounds: int, patience: int = 0) -> list[Found]:
+        """Linearise about the best model, fit its likeliest neighbours, and repeat."""
+        met: dict[Structure, Found] = {}
+        for found in sorted(starts, key=lambda each: -each.score):
+            met[structure_of(found.terms)] = found
+        explored: set[Structure] = set()
+        for _ in range(rounds):
+            ranking = sorted(met, key=lambda structure: met[structure].score)
+            leader = next((s for s in ranking[: 1 + patience] if s not in explored), None)
+            if leader is None or met[leader].score == np.inf or self.budget <= 0:
+                break
+            explored.add(leader)
+            centre, best = met[leader], met[ranking[0]].score
+            if not np.isfinite(centre.fit.jacobian).all():
+                continue
+            near, plain, shaped = Neighbourhood(self.candidates, centre.fit, centre.terms), 0, 0
+            for expected, terms, subset in near.ranked():
+                if (structure := structure_of(terms)) in met:
+                    continue
+                # An inner constant is only guessed, so such a term may do far better than expected.
+                novel = any(term.inner and term[:2] not in leader for term in terms)
+                if plain < VERIFIED and expected < best + HOPEFUL:
+                    plain += 1
+                elif novel and shaped < SHAPED and self._could_win(terms, centre, best):
+                    shaped += 1
+                else:
+                    continue
+                met[structure] = self._judge(*near.guess(terms, subset))
+                best = min(best, met[structure].score)
+        return sorted(met.values(), key=lambda found: found.score)
+
+    def _could_win(self, terms: list[Term], centre: Found, best: float) -> bool:
+        """Whether it would, if it left nothing but the white part of the errors."""
+        fit = centre.fit
+        residuals, later = fit.residuals.reshape(fit.errors.shape), fit.record.later
+        white = np.mean((residuals[later] - residuals[later - 1]) ** 2) / 2 / np.mean(residuals**2)
+        least = fit.weighting.least(fit.record) / (fit.mean_square + 1e-300)
+        gain = -fit.record.count * np.log((np.fmin(white, 1) + least) / (1 + least))
+        extra = self.candidates.cost(terms) - self.candidates.cost(centre.terms)
+        return bool(centre.score + extra - gain < best + HOPEFUL)
+
+    def _under(self, like: Fit, models: Iterable[Found]) -> list[Found]:
+        """The `models`, fitted again with another fit's weighting and accuracy."""
+        fits = ((found, replace(found.fit, weighting=like.weighting)) for found in models)
+        how = like.system.accuracy
+        return [
+            self._judge(found.terms, replace(fit, observer=fit.observer.integrating(how)), 15)
+            for found, fit in fits
+        ]
+
+    def run(self, first: Fit, proposals: Iterable[list[Term]]) -> list[Found]:
+        """The best model, and then its rivals."""
+        distinct = {structure_of(terms): terms for terms in proposals}.values()
+        starts = [self._judge(t, self.candidates.fit(t, first, first.theta)) for t in distinct]
+        leaders = pulled = self._descend(starts, 3)
+        best: list[Found] = []
+        for _ in range(PASSES):
+            fit = leaders[0].fit
+            if leaders[0].score == np.inf:
+                break
+            tolerance = float(np.clip(unexplained(fit).min() / 300, NEGLIGIBLE / 100, 1e-4))
+            fit = fit.tuned(tolerance=10 ** np.floor(np.log10(tolerance)))
+            entrants = leaders[:3] + (_richer(pulled) if leaders is pulled else [])
+            free = self._descend(self._under(running_freely(fit), entrants), 0)
+            path = Linearised(free[0].fit if free[0].score < leaders[0].score else fit)
+            filtered = self._descend(self._under(path.filtered(path.likeliest()), entrants[:2]), 0)
+            # Each kind of noise is searched under, unless the other is far likelier.
+            margin = free[0].score - filtered[0].score
+            outcomes = [self._descend(filtered, 4)] if margin > 0 else []
+            if margin < 0.5 * fit.record.count:
+                outcomes.append(self._descend(free, 6, patience=1))
+            leaders = min(outcomes, key=lambda ranking: ranking[0].score, default=leaders)
+            same = best and structure_of(leaders[0].terms) == structure_of(best[0].terms)
+            if best and not leaders[0].score < best[0].score:
+                break
+            best = leaders
+            if same or self.budget <= 0:
+                break
+        best = best or pulled
+        return [found for found in best[: 1 + MOST_RIVALS] if found.score <= best[0].score + RIVAL]
+
+
+def _richer(models: list[Found]) -> list[Found]:
+    """Beside the first three: the best one that has more terms, which a pull may have outshone."""
+    return [found for found in models[3:] if len(found.terms) > len(models[0].terms)][:1]
+
+
+def search_terms(
+    known: Fit, turns: Mapping[str, float], budget: int
+) -> tuple[Candidates, list[Found]]:
+    """Complete the open lines of the `known` fit."""
+    system, record = known.system, known.record
+    times, edges = record.segments.inputs[:, -1], record.segments.edges
+    smoothed = [smooth(readings, times, edges) for readings in record.segments.states.T]
+    levels, noise = (np.column_stack(part) for part in zip(*smoothed, strict=True))
+    noise = np.maximum(noise, 100 * NEGLIGIBLE * record.spread)
+    path: Array = known.states + known.pulls
+    for signal, state in system.direct.items():
+        rough = system.is_map or noise[:, signal].mean() > 0.3 * record.spread[signal]
+        readings = np.where(record.seen[:, signal], record.readings[:, signal], levels[:, signal])
+        # Smoothing must not take a signal across 0, where its logarithm would end.
+        low, high = readings.min(), readings.max()
+        path[:, state] = readings if rough else levels[:, signal].clip(low, high)
+    candidates = Candidates.along(known, path, turns)
+    share = 1.0 if system.is_map else PULL
+    first = replace(known, weighting=Weighting.pulling(record, system.direct, share, noise))
+    proposals: list[list[Term]] = [[]]
+    blank = all(change == 0.0 for change in system.changes) and len(system.direct) == len(path.T)
+    if blank and not system.is_map:
+        order = np.argsort(list(system.direct.values()))
+        proposals += from_path(candidates, first, path, noise[:, list(system.direct)][:, order])
+    first = first.tuned(tolerance=1e-4, most_steps=60) if blank else first
+    return candidates, Search(candidates, budget).run(first, proposals)

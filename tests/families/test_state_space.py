@@ -5,6 +5,7 @@ from scipy.signal import lfilter
 import dynsrm
 from dynsrm.data.segments import Segments
 from dynsrm.families.state_space.network import Network, Sensors
+from tests.examples import held_steps, lag
 
 
 @pytest.mark.parametrize("cubic", [0, 2])
@@ -89,3 +90,17 @@ def test_rest_is_not_a_sensors_limit(decimals):
     assert model.simulate(states[0, :4] * 0, np.full((80, 1), -0.5))[-1] == pytest.approx(
         -0.5, 0.05
     )
+
+
+def test_it_stays_near_the_data_with_several_inputs_and_outputs():
+    rng = np.random.default_rng(0)
+    inputs = np.column_stack([held_steps(rng, 1600, hold) for hold in (5, 7, 9, 11)])
+    bent = np.column_stack([np.tanh(3 * inputs[:, 0]), inputs[:, 1:]]) @ rng.normal(size=(4, 3))
+    clean = np.column_stack([lag(u, t) for u, t in zip(bent.T, (2, 6, 15), strict=True)])
+    clean = clean @ rng.normal(size=(3, 2))
+    states = clean + 0.03 * clean.std(axis=0) * rng.normal(size=clean.shape)
+    classes = {"family": "state_space", "order": "auto", "width": 4, "iterations": 40}
+    model = dynsrm.identify(
+        states[:800], inputs[:800], classes=classes | {"early_stopping": True}
+    ).model
+    assert np.std(model.simulate(states[800:850], inputs[800:]) - clean[800:]) < 0.12 * clean.std()

@@ -15,6 +15,8 @@ LONGEST_WARMUP = 50
 LONGEST_HORIZON = 100
 LONGEST_DRIVEN_HORIZON = 2000
 SHORTEST_MEMORY = 5
+# Histories and hidden states span a delay of so many rows, and a smooth start can pass for one.
+SHORT_DELAY = 2
 FORGOTTEN = 0.3
 LONGER = 3
 
@@ -67,7 +69,8 @@ class Sizes(Record):
     @classmethod
     def survey(cls, data: Trajectories) -> "Sizes":
         """With what takes longer to find, and what only the default hierarchy needs."""
-        delayed = not data.signals.bridged and any(find_dead_times(lifted(data)))
+        delays = () if data.signals.bridged else find_dead_times(lifted(data))
+        delayed = max(delays, default=0) > SHORT_DELAY
         found = {"delayed": delayed, "warnings": wrap_warnings(data), "signals": data.signals}
         return cls.of(data).model_copy(update=found)
 

@@ -87,21 +87,24 @@ class LinearSearch:
             self._first_fits[order] = min(fits, key=_variance)
         return self._first_fits[order]
 
-    def refined(self, first: Fit, steps: int = SEARCH_STEPS) -> Fit:
+    def refined(self, first: Fit) -> Fit:
         """A mode that outlasts the runs often just follows a drift, so it has to earn its place."""
-        fit, radius = first.refined(steps).value, math.exp(-FADING / first.segments.lengths.max())
-        system, order = fit.sections.system[:, :-1], fit.sections.order
-        if (
-            self.runs.radius > 1
-            or np.abs(np.linalg.eigvals(system[:order, :order])).max() <= radius
-        ):
+        fit, radius = (
+            first.refined(SEARCH_STEPS).value,
+            math.exp(-FADING / first.segments.lengths.max()),
+        )
+        if self.runs.radius > 1 or fit.sections.largest_pole <= radius:
             return fit
-        system = first.sections.system[:, :-1]
-        fading = replace(self.runs, radius=radius).started(
+        fading = self.confined(first, radius)
+        return fading if fading.error <= fit.error + min(fit.optimism, fit.error) else fit
+
+    def confined(self, fit: Fit, radius: float) -> Fit:
+        """Refined anew, with its poles within that `radius`."""
+        system, order = fit.sections.system[:, :-1], fit.sections.order
+        start = replace(self.runs, radius=radius).started(
             (system[:order], system[order:]), fit.segments
         )
-        fading = fading.refined(steps).value
-        return fading if fading.error <= fit.error + min(fit.optimism, fit.error) else fit
+        return start.refined(SEARCH_STEPS).value
 
     def best(self, lowest: int, highest: int, warmup: int) -> Fit:
         """Of the order whose free runs, after `warmup` rows, should do best on new data."""

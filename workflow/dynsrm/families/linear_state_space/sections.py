@@ -155,6 +155,10 @@ class Sections:
         return np.delete(np.delete(whole, idle, axis=0), idle, axis=1)
 
     @property
+    def largest_pole(self) -> float:
+        return float(np.abs(np.linalg.eigvals(self.transitions)).max())
+
+    @property
     def shift(self) -> Array | None:
         """How A changes from the level 0 to 1, if it does."""
         changes = np.diff(self.transitions, axis=0)[:, : self.order, : self.order]

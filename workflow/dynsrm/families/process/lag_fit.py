@@ -17,6 +17,8 @@ MOST_ROWS, MOST_EVALUATIONS, TOLERANCE = 2500, 25, 3e-4
 # In rows. Each time constant is at most this share of the one before, so that modes stay apart.
 FASTEST, CLOSEST = 0.1, 0.97
 NUDGE = 1e-5
+# A time constant beyond half a run must lower the squared error to this share.
+LASTING = 0.5
 
 
 @CompiledLoop
@@ -60,6 +62,10 @@ class Chains:
     linear: Array
     starts: Array
     residuals: Array
+
+    @property
+    def variance(self) -> float:
+        return float(np.mean(self.residuals**2)) + 1e-14
 
 
 @dataclass(frozen=True)
@@ -156,7 +162,16 @@ class Response:
         return shares.sum(axis=2)
 
     def refine(self, constants: Array, delays: Array, find_delays: bool) -> Chains:
-        """From those first guesses. It searches over the logarithms of the constants' ratios."""
+        """From those first guesses. A lag that outlasts the runs often just follows a drift."""
+        longest = float(self.segments.lengths.max())
+        fading = self._search(constants, delays, find_delays, longest / 2)
+        if fading.constants.max() < 0.9 * longest / 2:
+            return fading
+        lasting = self._search(fading.constants, fading.delays, find_delays, 100 * longest)
+        return lasting if lasting.variance < LASTING * fading.variance else fading
+
+    def _search(self, constants: Array, delays: Array, find_delays: bool, slowest: float) -> Chains:
+        """Over the logarithms of the constants' ratios."""
         from scipy.optimize import least_squares
 
         (m, lags), longest = constants.shape, float(self.segments.lengths.max())
@@ -178,7 +193,7 @@ class Response:
             here, *there = (self._slopes(last["chains"], *unpack(p)) for p in (point, *nudged))
             return -self.solve(*unpack(point), *((each - here) / NUDGE for each in there))[1]
 
-        limits = [(np.log(FASTEST), np.log(100 * longest))] + [(-9, np.log(CLOSEST))] * (lags - 1)
+        limits = [(np.log(FASTEST), np.log(slowest))] + [(-9, np.log(CLOSEST))] * (lags - 1)
         first = np.diff(np.log(constants), prepend=0).T.ravel()
         low, high = np.repeat(limits, m, axis=0).T
         if find_delays:

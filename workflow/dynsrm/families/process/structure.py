@@ -1,6 +1,7 @@
 """How many lags an output needs, and whether it needs a delay."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def fit_chains(
     """With that many `lags`, or the best number. `find_delays` may move the given `delays`."""
     m, longest = len(delays), response.segments.lengths.max()
     grid = (response.solve(np.full((m, 1), t), delays)[0] for t in np.geomspace(1, longest, 6))
-    constants = min(grid, key=_variance).constants
+    constants = min(grid, key=attrgetter("variance")).constants
     fits: list[tuple[Chains, int]] = []
     for count in range(1, (lags or MOST_LAGS) + 1):
         found = [(response.refine(constants, delays, False), count * m)]
@@ -47,15 +48,11 @@ def shared_delays(responses: Sequence[Response], lags: int | None, first: Array)
     return tuple(int(delay) for delay in np.where(np.isinf(shortest), first, shortest).round())
 
 
-def _variance(chains: Chains) -> float:
-    return float(np.mean(chains.residuals**2)) + 1e-14
-
-
 def _best(fits: Sequence[tuple[Chains, int]]) -> Chains:
     """By the Bayesian information criterion, for as many residuals as are about independent."""
-    residuals = min((chains for chains, _ in fits), key=_variance).residuals
+    residuals = min((chains for chains, _ in fits), key=attrgetter("variance")).residuals
     block = int(np.sqrt(len(residuals)))
     means = residuals[: len(residuals) // block * block].reshape(-1, block).mean(axis=1)
     count = len(means) * np.mean(residuals**2) / (np.mean(means**2) + 1e-100)
     count = np.clip(count, FEWEST_INDEPENDENT, max(len(residuals), FEWEST_INDEPENDENT))
-    return min(fits, key=lambda fit: count * np.log(_variance(fit[0])) + fit[1] * np.log(count))[0]
+    return min(fits, key=lambda fit: count * np.log(fit[0].variance) + fit[1] * np.log(count))[0]

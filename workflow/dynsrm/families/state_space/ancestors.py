@@ -12,6 +12,8 @@ from dynsrm.families.state_space.network import Network, Sensors
 from dynsrm.families.state_space.network_training import train, with_best_starts
 
 INTEGRATOR_STEPS = 20
+# Poles slower than this are quickened, while the squared error grows by at most that factor.
+QUICK_POLE, QUICKENING_COST = 0.9, 1.03
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,23 @@ class Ancestors:
         key = order, turn % len(guesses)
         if key not in self._known:
             fit = self.search.refined(self.search.runs.started(guesses[key[1]], self.segments))
+            fit = self._quickened(fit)
             self._known[key] = Ancestor(fit, self._network(fit, order, rng))
         return self._known[key]
+
+    def _quickened(self, fit: Fit) -> Fit:
+        """Spare states tend to ring on for long, and a network that inherits them cannot start."""
+        allowed = QUICKENING_COST * fit.error
+        for _ in range(3):
+            if not QUICK_POLE < fit.sections.largest_pole < 1:
+                break
+            quicker = self.search.confined(
+                fit, max(fit.sections.largest_pole**4, QUICK_POLE - 0.01)
+            )
+            if not quicker.error <= allowed:
+                break
+            fit = quicker
+        return fit
 
     def _network(self, fit: Fit, order: int, rng: np.random.Generator) -> Network:
         """States that the linear model has no use for follow the others, and act on nothing yet."""

@@ -13,6 +13,8 @@ from dynsrm.families.state_space.probe import Probe
 from dynsrm.solvers.solution import Solution
 
 HEAT_STEPS = 15
+# One more state must lower the squared error by this factor. An idle one tends to go unstable.
+PER_STATE = 1.4
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
 CUBIC_TOLERANCE = 2
 # So many restarts may replace unsound ones.
@@ -119,8 +121,17 @@ def _race(entrants: list[Entrant], recipe: Recipe, rng: np.random.Generator) -> 
 
 
 def _halving(field: list[Entrant]) -> Entrant:
-    """Heat after heat, two in three stop."""
+    """Heat after heat, the worse half of each order stops. Only then do the orders compete, since
+    a higher one learns more slowly at first."""
+
+    def order(entrant: Entrant) -> int:
+        return len(entrant.solution.value.m)
+
     while len(field) > 1:
         field = sorted((entrant.trained(HEAT_STEPS) for entrant in field), key=lambda e: e.error)
-        field = field[: (len(field) + 2) // 3]
+        groups = [[e for e in field if order(e) == each] for each in sorted(set(map(order, field)))]
+        if len(groups) == len(field):
+            field.sort(key=lambda entrant: entrant.error * PER_STATE ** order(entrant))
+            groups = [field]
+        field = [entrant for group in groups for entrant in group[: (len(group) + 1) // 2]]
     return field[0]

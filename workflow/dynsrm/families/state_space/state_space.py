@@ -104,7 +104,7 @@ class StateSpace(ModelClass):
             "decay": between(30, 3),
             "restarts": restarts,
             "tries": max(
-                between(1, by_effort(2, 6, 9))
+                between(1, by_effort(3, 9, 12))
                 // (1 if situation.effort == "thorough" else restarts),
                 1,
             ),
@@ -127,8 +127,10 @@ class StateSpace(ModelClass):
         ):
             # Friction or a controller make long runs too sensitive to learn from.
             short = entry | {"order": n + 1, "width": 8, "iterations": by_effort(0, 60, 120)}
-            short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 1) // 2}
-            yield (short := short | {"free_run_steps": between(100, 200)})
+            cubic = {"cubic": main["cubic"]}
+            short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 2) // 3}
+            short |= {"free_run_steps": between(100, 200)}
+            yield short | cubic
             yield short | {"integrator": True}
 
     def _size(self, order: int, states: int, inputs: int) -> int:

@@ -1,9 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 import dynsrm
+from dynsrm.config.study import Study
+from dynsrm.data.user_arrays import from_arrays
+from dynsrm.families.linear import Linear
+from dynsrm.learn.finals import Entrant, run_finals
+from dynsrm.learn.holdout import Holdout
+from dynsrm.learn.learning import first_task
+from dynsrm.learn.training import train_class
 
 
 def test_a_model_that_diverges_ranks_below_a_stable_one_with_a_larger_error():
@@ -89,3 +98,40 @@ def test_with_few_rows_a_few_products_compete_with_the_linear_model():
     summary = dynsrm.identify(states).summary.set_index("family")
     assert summary.loc["sparse", "selected"]
     assert summary.loc["sparse", "test_rollout_rmse"] < 0.01
+
+
+def test_a_hopeless_class_with_a_long_history_does_not_hide_the_transients():
+    rng = np.random.default_rng(0)
+    # Only the first rows show the square. Later the state is all but at rest.
+    states = np.zeros((40, 60, 1))
+    states[:, 0] = rng.uniform(0.2, 1, (40, 1))
+    for time in range(59):
+        states[:, time + 1] = 0.5 * states[:, time] + 0.3 * states[:, time] ** 2 + 0.1
+    states += 1e-3 * rng.normal(size=states.shape)
+    hopeless = {"family": "gaussian_kernel", "history": 40, "norm": 1e-3, "centres": 2}
+    classes = [{"family": "linear"}, {"family": "sparse", "degree": 2}, hopeless]
+    assert dynsrm.identify(states, classes=classes, warmup=1).model.model_class.family == "sparse"
+
+
+def test_of_equal_classes_the_one_that_strays_on_slower_inputs_loses():
+    # One fast wave leaves the gain at other frequencies open.
+    inputs = np.sin(np.arange(800) * np.pi / 3)
+    states = lfilter([0, 0.1], [1, -0.9], inputs) + 0.01 * np.random.default_rng(0).normal(size=800)
+    train = from_arrays(states, inputs)
+    holdout, study = Holdout(train, 0), Study()
+    fit = train_class(first_task(Linear(history=4, scale=False), study), holdout).model
+    true = np.array([[0.9, 0, 0, 0, 0.1, 0, 0, 0]])
+    # u[t−1] − u[t−2] + u[t−3] is zero on that wave, and u itself on a slow one.
+    hidden = np.array([[0, 0, 0, 0, 1, -1, 1, 0]])
+    entrants = {
+        index: Entrant(
+            replace(fit, arrays={"matrix": true + share * hidden, "intercept": np.zeros(1)}),
+            holdout,
+            study,
+            fit.warmup,
+        )
+        for index, share in enumerate([0.3, 0.001, -0.001, 0.002])
+    }
+    winner, reasons = run_finals(entrants, {i: 0.008 + 1e-6 * i for i in entrants})
+    assert winner != 0
+    assert "strays" in reasons[0]

@@ -13,8 +13,7 @@ Effort = Literal["quick", "default", "thorough"]
 # The settings of one class after another, without `family`.
 Proposals = Iterator[dict[str, Any]]
 
-# Trajectories of this many rows can be trained on as free runs, and can reveal hidden states.
-LONG = 30
+
 # A flexible model that validates well on fewer than ten steps has done so by luck.
 FEWEST_TO_CHOOSE = 40
 # Between these numbers of transitions, settings move from those for few data to those for many.
@@ -66,7 +65,8 @@ class Situation:
 
     @property
     def long(self) -> bool:
-        return self.sizes.typical_length >= LONG
+        """Whether a trajectory holds a free run beyond the rows that reveal its hidden states."""
+        return self.sizes.typical_length > SHORTEST_RUN + self.sizes.states + 3
 
     @property
     def many_states(self) -> bool:

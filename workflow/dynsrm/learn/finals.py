@@ -5,7 +5,7 @@ fitted to, and on harder trials; and of those that the data cannot tell apart, a
 preferred.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,7 @@ from dynsrm.compute.arrays import Array
 from dynsrm.config.study import Study
 from dynsrm.learn.holdout import Holdout
 from dynsrm.model.model import Model
-from dynsrm.model.stress import blows_up
+from dynsrm.model.stress import OTHER_SPEEDS, blows_up, trial_runs
 from dynsrm.model.validation import ranking_losses, validation_runs
 
 # The weight of the free runs on the fitted rows, beside those on the validation rows.
@@ -27,6 +27,10 @@ LEAST_TIE, MOST_TIE = 0.03, 0.5
 # Among ties, the score is multiplied by this power of the number of parameters.
 PARSIMONY = 0.05
 BLOCKS = 8
+# The finalists are the best few within this factor of the least score.
+FINAL_FACTOR, MOST_FINALISTS = 2, 6
+# Straying farther than the other finalists adds this share of the excess to a score, up to double.
+STRAYING_WEIGHT = 0.25
 # The standard errors by which a class must beat equations that paid for their own description.
 CLEARLY = 2
 # Errors below this share of the states' spread tell no class from another.
@@ -45,11 +49,14 @@ class Entrant:
     # If it was fitted to the validation rows too: the factor by which its errors are enlarged.
     optimism: float | None = None
 
+    @property
+    def horizon(self) -> int:
+        return self.holdout.sizes.horizon(self.study.horizon, self.study.warmup)
+
     def _blocks(self, rows: Array) -> Array:
         """The mean loss of free runs on the `rows`, as a sum over consecutive blocks of them."""
         train, study = self.holdout.train, self.study
-        horizon = self.holdout.sizes.horizon(study.horizon, study.warmup)
-        runs = validation_runs(self.model, train, rows, horizon, self.skipped)
+        runs = validation_runs(self.model, train, rows, self.horizon, self.skipped)
         counts = np.bincount(runs.lead)
         losses = ranking_losses(runs, self.holdout.scaling, study.loss)
         places = np.cumsum(rows)[runs.origins[runs.run] + runs.known + runs.lead] - 1
@@ -81,11 +88,33 @@ class Entrant:
     def size(self) -> int:
         return 1 + sum(int(np.count_nonzero(values)) for values in self.model.arrays.values())
 
-    def ties_with(self, best: "Entrant") -> bool:
-        """A paired comparison: a block that is hard for both does not blur the difference."""
+    def excursion(self) -> float:
+        """The mean loss of how far it leaves the training range, on faster and slower inputs.
+
+        Data that excite few frequencies leave a model free at the others, and no error shows that.
+        """
+        train, scaling, n = self.holdout.train, self.holdout.scaling, self.model.dynamics.outputs
+        runs = trial_runs(self.model, train, OTHER_SPEEDS, self.horizon, self.skipped)
+        beyond = runs - np.clip(runs, np.nanmin(train.states, 0), np.nanmax(train.states, 0))
+        mean = self.study.loss(beyond * scaling.typical(n) / scaling.spread[:n]).mean()
+        return float(np.nan_to_num(mean, nan=np.inf))
+
+    def margin(self, best: "Entrant") -> float:
+        """The factor within which the two tie. A block that is hard for both does not widen it."""
         with np.errstate(all="ignore"):
             doubt = np.std(self.blocks - best.blocks, ddof=1) * np.sqrt(BLOCKS) / best.blocks.sum()
-        return bool(self.score <= best.score * (1 + np.fmin(LEAST_TIE + doubt, MOST_TIE)))
+        return float(1 + np.fmin(LEAST_TIE + doubt, MOST_TIE))
+
+
+@np.errstate(all="ignore")
+def _straying(finalists: Sequence[Entrant]) -> Array:
+    """A factor for each score. An integrator strays in every model, so only the excess counts."""
+    signals = finalists[0].holdout.train.signals
+    if len(finalists) < 2 or not signals.inputs or signals.angles:
+        return np.ones(len(finalists))
+    distances, errors = np.transpose([(f.excursion(), f.error) for f in finalists])
+    excess = np.fmax(distances - np.quantile(distances, 0.5, method="lower"), 0)
+    return np.asarray(1 + np.minimum(np.nan_to_num(STRAYING_WEIGHT * excess / errors), 1))
 
 
 def _unbeaten_equations(entrants: Mapping[int, Entrant], errors: Mapping[int, float]) -> int | None:
@@ -118,26 +147,32 @@ def run_finals(
     if (own := _unbeaten_equations(entrants, errors)) is not None:
         better = (index for index, error in errors.items() if error < errors[own])
         return own, dict.fromkeys(better, "short equations do about as well")
-    best, finalists = np.inf, list[int]()
+    best, examined = np.inf, list[int]()
     for index, error in errors.items():
-        if (1 - SEEN_WEIGHT) * error > (1 + MOST_TIE) * best:
+        if (1 - SEEN_WEIGHT) * error > FINAL_FACTOR * best:
             break
-        if entrants[index].error <= (1 + MOST_TIE) * best:
-            finalists.append(index)
+        if entrants[index].error <= FINAL_FACTOR * best:
+            examined.append(index)
             best = min(best, entrants[index].score)
-    leader = min(finalists, key=lambda index: entrants[index].score)
-    ties = [i for i in finalists if i == leader or entrants[i].ties_with(entrants[leader])]
+    leading = sorted(examined, key=lambda index: entrants[index].score)[:MOST_FINALISTS]
+    finalists = {i: entrants[i] for i in leading if entrants[i].score <= FINAL_FACTOR * best}
+    straying = dict(zip(finalists, _straying(list(finalists.values())), strict=True))
+    scores = {index: finalists[index].score * factor for index, factor in straying.items()}
+    leader = min(scores, key=scores.__getitem__)
+    ties = [
+        i for i, f in finalists.items() if scores[i] <= scores[leader] * f.margin(finalists[leader])
+    ]
     winner = min(
-        ties, key=lambda i: (entrants[i].fragile, entrants[i].score * entrants[i].size ** PARSIMONY)
+        ties, key=lambda i: (finalists[i].fragile, scores[i] * finalists[i].size ** PARSIMONY)
     )
 
     def reason(index: int) -> str:
-        if index in finalists and entrants[index].fragile and not entrants[winner].fragile:
+        if index in examined and entrants[index].fragile and not entrants[winner].fragile:
             return "it blew up in a harder trial"
-        return (
-            "a smaller class does about as well"
-            if index in ties
-            else "it runs worse on the fitted rows"
-        )
+        if index in ties:
+            return "a smaller class does about as well"
+        if straying.get(index, 1) > straying[winner]:
+            return "on faster or slower inputs it strays from the training range"
+        return "it runs worse on the fitted rows"
 
     return winner, {i: reason(i) for i, error in errors.items() if error < errors[winner]}

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from dynsrm.config.study import Study
 from dynsrm.errors import InputError
-from dynsrm.learn.finals import Entrant, run_finals
+from dynsrm.learn.finals import FINAL_FACTOR, FRAGILITY, Entrant, run_finals
 from dynsrm.learn.holdout import Holdout
 from dynsrm.learn.penalties import Complexity
 from dynsrm.learn.training import Candidate, Outcome
@@ -76,11 +77,26 @@ def rank_classes(candidates: Sequence[Candidate], holdout: Holdout, study: Study
     sound = {i: errors[i] for i in order if i in errors and not standings[i].diverged}
     if not sound:
         return Ranking(standings=standings, order=order)
-    winner, reasons_lost = run_finals(entrants, sound)
-    for index, reason in reasons_lost.items():
+    winner, reasons_lost = run_finals(*_contenders(entrants, sound))
+    for index in (index for index, error in sound.items() if error < sound[winner]):
+        reason = reasons_lost.get(index, "it does worse on the first rows of a trajectory")
         standings[index] = standings[index].model_copy(update={"passed_over": reason})
     order.sort(key=lambda index: index != winner)
     return Ranking(standings=standings, order=order, fragile=entrants[winner].fragile)
+
+
+def _contenders(
+    entrants: dict[int, Entrant], errors: dict[int, float]
+) -> tuple[dict[int, Entrant], dict[int, float]]:
+    """With their errors, from low to high. A hopeless class's long warm-up costs them no rows."""
+    most = FINAL_FACTOR * FRAGILITY * min(errors.values())
+    left = {i: entrants[i] for i, error in errors.items() if error <= most or entrants[i].optimism}
+    skipped = max(entrant.model.warmup for entrant in left.values())
+    if all(entrant.skipped == skipped for entrant in left.values()):
+        return entrants, errors
+    left = {index: replace(entrant, skipped=skipped) for index, entrant in left.items()}
+    again = ((index, float(entrant.blocks.sum())) for index, entrant in left.items())
+    return left, dict(sorted(again, key=lambda pair: pair[1]))
 
 
 def _validation_error(entrant: Entrant, outcome: Outcome) -> float:

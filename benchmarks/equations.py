@@ -52,7 +52,9 @@ def run(field, start, times, inputs, tolerance=1e-9):
     path, changes = [np.array(start, float)], np.flatnonzero(np.diff(inputs[:-1])) + 1
     for first, last in zip([0, *changes], [*changes, len(times) - 1], strict=True):
         at, settings = times[first : last + 1], {"rtol": tolerance, "atol": tolerance / 100}
-        found = solve_ivp(lambda _, x: field(*x, inputs[first]), at[[0, -1]], path[-1], t_eval=at, **settings)
+        found = solve_ivp(
+            lambda _, x: field(*x, inputs[first]), at[[0, -1]], path[-1], t_eval=at, **settings
+        )
         path += list(found.y.T[1:])
     return np.array(path)
 
@@ -82,7 +84,10 @@ def intervals(given):
     """A damped oscillator of 200 rows, with noise in its sensors or in its force."""
     from scipy.linalg import expm
 
-    truth, classes = np.array([2.0, 0.4]), own(["dx0/dt = x1", "dx1/dt = -k*x0 - c*x1"], ["k", "c"], attempts=1)
+    truth, classes = (
+        np.array([2.0, 0.4]),
+        own(["dx0/dt = x1", "dx1/dt = -k*x0 - c*x1"], ["k", "c"], attempts=1),
+    )
     fine = expm(0.01 * np.array([[0, 1], -truth]))
     for noise, force in (("measurement", 0), ("process", 0.15)):
         covered = []
@@ -93,7 +98,10 @@ def intervals(given):
             states = np.array(path[::10]) + (0.01 if force else 0.05) * rng.normal(size=(200, 2))
             table = dynsrm.identify(states, dt=0.1, classes=classes, test_share=0).model.parameters
             covered.append((table.low <= truth) & (truth <= table.high))
-        print(f"{noise} noise: {np.mean(covered):.1%} of {np.size(covered)} intervals cover the truth", flush=True)
+        print(
+            f"{noise} noise: {np.mean(covered):.1%} of {np.size(covered)} intervals cover the truth",
+            flush=True,
+        )
 
 
 def speed(given):
@@ -104,39 +112,59 @@ def speed(given):
 
     def levels(k1, k2, k3, *start):
         def field(a, b, u):
-            return [k1 * u - k2 * np.sqrt(max(a, 0)), k2 * np.sqrt(max(a, 0)) - k3 * np.sqrt(max(b, 0))]
+            return [
+                k1 * u - k2 * np.sqrt(max(a, 0)),
+                k2 * np.sqrt(max(a, 0)) - k3 * np.sqrt(max(b, 0)),
+            ]
 
         return run(field, start, times, pump, 1e-6)[:, 1]
 
     def ours(guess):
         classes = own(lines, {f"k{i + 1}": {"start": g, "min": 0} for i, g in enumerate(guess)})
-        model = dynsrm.identify(read[:, None], pump[:, None], dt=4, classes=classes, test_share=0).model
+        model = dynsrm.identify(
+            read[:, None], pump[:, None], dt=4, classes=classes, test_share=0
+        ).model
         return model.parameters.value.to_numpy()
 
     def theirs(guess):
-        return least_squares(lambda p: levels(*p) - read, [*guess, 1, read[0]], bounds=(0, np.inf), x_scale="jac").x[:3]
+        return least_squares(
+            lambda p: levels(*p) - read, [*guess, 1, read[0]], bounds=(0, np.inf), x_scale="jac"
+        ).x[:3]
 
     read = levels(*truth, 3, 4) + 0.02 * rng.normal(size=600)
     for method in (ours, theirs):
         began = time.process_time()
         error = np.abs(method(truth * [2, 2, 0.5]) / truth - 1).max()
-        print(f"{method.__name__}: {time.process_time() - began:.2f} s, constants off by {error:.2%}", flush=True)
+        print(
+            f"{method.__name__}: {time.process_time() - began:.2f} s, constants off by {error:.2%}",
+            flush=True,
+        )
     guesses = truth * 10.0 ** rng.choice([-1, 1], (given.repeats or 10, 3))
     right = sum(np.allclose(ours(guess), truth, rtol=0.03) for guess in guesses)
     print(f"from guesses 10 times off: {right} of {len(guesses)} converge")
 
 
 def lynx(given):
-    table = pd.read_csv(given.data / "lynx_hare" / "hudson-bay-lynx-hare.csv", comment="#", skipinitialspace=True)
+    table = pd.read_csv(
+        given.data / "lynx_hare" / "hudson-bay-lynx-hare.csv", comment="#", skipinitialspace=True
+    )
     for share in (0.3, 0):
         result = dynsrm.identify(table[["Lynx", "Hare"]], dt=1, test_share=share)
-        print(f"test_share {share}: {result.model.model_class.label} wins", *result.readable.equations(), sep="\n  ")
+        print(
+            f"test_share {share}: {result.model.model_class.label} wins",
+            *result.readable.equations(),
+            sep="\n  ",
+        )
 
 
 def pendulum(given):
     file = loadmat(given.data / "single_pendulum" / "SinglePendulumDataForParameterEstimation.mat")
     result = dynsrm.identify([cell.T[::10] for cell in file["Y_id"].ravel()], dt=0.01)
-    print(f"{result.model.model_class.label} wins; readable:", *result.readable.equations(), sep="\n  ")
+    print(
+        f"{result.model.model_class.label} wins; readable:",
+        *result.readable.equations(),
+        sep="\n  ",
+    )
 
 
 TANKS = own(
@@ -153,7 +181,9 @@ TANKS = own(
 
 def tanks(given):
     table = pd.read_csv(given.data / "cascaded_tanks" / "dataBenchmark.csv")
-    train, test = ([table[f"{signal}{part}"].to_numpy()[:, None] for signal in "yu"] for part in ("Est", "Val"))
+    train, test = (
+        [table[f"{signal}{part}"].to_numpy()[:, None] for signal in "yu"] for part in ("Est", "Val")
+    )
     result = dynsrm.identify(*train, dt=4, classes=TANKS, test_share=0, warmup=50)
     print(*result.model.equations(), result.summary.validation_error, sep="\n")
     for name, (level, pump) in {"training": train, "test": test}.items():
@@ -168,7 +198,10 @@ def against_interpolation(name, data, classes, rival, step, given, **settings):
     print(*result.model.equations(), result.model.parameters, sep="\n")
 
     def pieces(part):
-        return zip(*(np.split(v, part.starts[1:]) for v in (part.states, part.inputs, part.elapsed)), strict=True)
+        return zip(
+            *(np.split(v, part.starts[1:]) for v in (part.states, part.inputs, part.elapsed)),
+            strict=True,
+        )
 
     def gridded(states, inputs, times):
         grid, read = np.arange(0, times[-1] + step, step), ~np.isnan(states[:, 0])
@@ -177,39 +210,79 @@ def against_interpolation(name, data, classes, rival, step, given, **settings):
 
     states, inputs, _ = zip(*(gridded(*piece) for piece in pieces(result.train)), strict=True)
     keywords = {key: value for key, value in settings.items() if key == "feedthrough"}
-    other = dynsrm.identify(list(states), list(inputs), dt=step, test_share=0, **rival, **keywords).model
+    other = dynsrm.identify(
+        list(states), list(inputs), dt=step, test_share=0, **rival, **keywords
+    ).model
     errors, warmup = ([], []), result.model.warmup
     for states, inputs, times in pieces(result.test if given.test else result.train):
-        errors[0].extend((result.model.simulate(states[:warmup], inputs, time=times) - states)[warmup:, 0])
+        errors[0].extend(
+            (result.model.simulate(states[:warmup], inputs, time=times) - states)[warmup:, 0]
+        )
         even, held, grid = gridded(states, inputs, times)
-        path = other.simulate(even[: max(np.searchsorted(grid, times[warmup - 1], "right"), other.history)], held)
+        path = other.simulate(
+            even[: max(np.searchsorted(grid, times[warmup - 1], "right"), other.history)], held
+        )
         errors[1].extend((np.interp(times, grid, path[:, 0]) - states[:, 0])[warmup:])
     ours, theirs = (np.sqrt(np.nanmean(np.square(e))) for e in errors)
-    print(f"{name}, {'test' if given.test else 'training'}: {ours:.4g}; on interpolated data, {other.model_class.label}: {theirs:.4g}")
+    print(
+        f"{name}, {'test' if given.test else 'training'}: {ours:.4g}; on interpolated data, {other.model_class.label}: {theirs:.4g}"
+    )
 
 
 LINEAR = {"classes": {"family": "linear", "history": [1, 2, 3], "free_run_steps": 30}}
 
 
 def remifentanil(given):
-    data = {"file": str(given.data / "remifentanil" / "Remifentanil.csv"), "time": "Time", "trajectory": "ID"}
-    lines = ["dblood/dt = Rate - (k10 + k12)*blood + k21*tissue", "dtissue/dt = k12*blood - k21*tissue", "conc = blood/V"]
-    guesses = {name: {"start": v, "min": 0} for name, v in {"k10": 0.5, "k12": 0.1, "k21": 0.1, "V": 5}.items()}
+    data = {
+        "file": str(given.data / "remifentanil" / "Remifentanil.csv"),
+        "time": "Time",
+        "trajectory": "ID",
+    }
+    lines = [
+        "dblood/dt = Rate - (k10 + k12)*blood + k21*tissue",
+        "dtissue/dt = k12*blood - k21*tissue",
+        "conc = blood/V",
+    ]
+    guesses = {
+        name: {"start": v, "min": 0}
+        for name, v in {"k10": 0.5, "k12": 0.1, "k21": 0.1, "V": 5}.items()
+    }
     classes = own(lines, guesses, per_trajectory=["V", "k10"], initial={"blood": 0, "tissue": 0})
-    against_interpolation("remifentanil", data | {"states": "conc", "inputs": "Rate"}, classes, LINEAR, 0.5, given, warmup=5)
+    against_interpolation(
+        "remifentanil",
+        data | {"states": "conc", "inputs": "Rate"},
+        classes,
+        LINEAR,
+        0.5,
+        given,
+        warmup=5,
+    )
 
 
 def battery(given):
-    data = {"file": str(given.data / "battery" / "LGM50_5Ah_Pulse.mat"), "variable": "LGM50_5Ah_Pulse.T25"}
+    data = {
+        "file": str(given.data / "battery" / "LGM50_5Ah_Pulse.mat"),
+        "variable": "LGM50_5Ah_Pulse.T25",
+    }
     data |= {"time": "ProgTime", "states": "Voltage", "inputs": "Current", "group": "Cell"}
-    lines = ["drest/dt = slope*Current", "dslow/dt = (R1*Current - slow)/tau", "Voltage = rest + slow + R0*Current"]
-    guesses = {name: {"start": v, "min": 0} for name, v in {"slope": 1e-4, "R0": 0.02, "R1": 0.01, "tau": 5}.items()}
+    lines = [
+        "drest/dt = slope*Current",
+        "dslow/dt = (R1*Current - slow)/tau",
+        "Voltage = rest + slow + R0*Current",
+    ]
+    guesses = {
+        name: {"start": v, "min": 0}
+        for name, v in {"slope": 1e-4, "R0": 0.02, "R1": 0.01, "tau": 5}.items()
+    }
     classes = own(lines, guesses, per_trajectory=["R0"], initial={"slow": 0})
     against_interpolation("battery", data, classes, LINEAR, 0.1, given, feedthrough=True, warmup=12)
 
 
 if __name__ == "__main__":
-    studies = {f.__name__: f for f in (named, intervals, speed, lynx, pendulum, tanks, remifentanil, battery)}
+    studies = {
+        f.__name__: f
+        for f in (named, intervals, speed, lynx, pendulum, tanks, remifentanil, battery)
+    }
     parser = argparse.ArgumentParser()
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--data", type=Path)

@@ -12,6 +12,7 @@ from dynsrm.sources.systems import SYSTEMS
 TANK = Path(__file__).parents[1] / "examples" / "tank.csv"
 LINEAR = [{"family": "linear"}]
 CLASSES = {
+    "equations": {"search_fits": 10},
     "linear": {"history": 2},
     "linear_state_space": {"order": 2},
     "hammerstein": {"order": 1, "hysteresis": True, "knots": 2},

@@ -27,7 +27,7 @@ def blocks(page, *languages):
     return [(language, code) for language, code in found if language in languages]
 
 
-@pytest.mark.parametrize("name", ["tutorial", "api", "service", "control"])
+@pytest.mark.parametrize("name", ["tutorial", "api", "equations", "service", "control"])
 def test_the_examples_run(tmp_path, name):
     folder = tmp_path / "my data"
     folder.mkdir()

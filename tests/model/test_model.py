@@ -89,7 +89,8 @@ def test_trajectories_shorter_than_the_history_are_passed_over():
     assert summary["status"][1].startswith("failed: no trajectory is longer")
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+# The search finds a vector field, on which a row's own inputs have had no time to act.
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "equations"])
 def test_feedthrough_uses_the_input_of_the_same_row(family):
     settings = (
         {"family": family}

@@ -18,7 +18,9 @@ from dynsrm.solvers.bounded import Bounds
 # The shares of its error by which a run is pulled towards each reading, stage by stage.
 PULLS = (0.7, 0.1)
 # Two attempts have found the same optimum if their deviances differ by this much for each reading.
-SAME = 2e-3
+SAME = 5e-3
+# A stage with a pull only prepares the next, and ends at this gain for each reading.
+ROUGH = 0.03
 # An error of this share of the signals' spread leaves another attempt nothing to gain.
 EXACT = 1e-4
 # Past this many of its fastest time constants in a row, a field is integrated implicitly.
@@ -74,7 +76,8 @@ def _resized(fit: Fit) -> Fit:
 def _attempt(fit: Fit) -> Fit:
     stages = []
     for share in (*PULLS, 0) if fit.system.direct else (0, 0):
-        stages.append(_resized(with_integrator(pulled(fit, share))).improved(40, 0.3, near=False))
+        gain = fit.record.count * (ROUGH if share else SAME)
+        stages.append(_resized(with_integrator(pulled(fit, share))).improved(40, gain, near=False))
         fit = stages[-1] if stages[-1].mean_square < np.inf else fit
     return min(stages, key=lambda stage: stage.deviance)
 

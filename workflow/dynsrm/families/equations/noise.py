@@ -11,7 +11,7 @@ from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weightin
 from dynsrm.solvers.kalman_gains import filter_along
 
 # Below these shares of a signal's size, noise that grows with the level stops shrinking.
-KNEES = np.array([0.3, 0.1, 0.03, 0.01, 0.003, 0.001])
+KNEES = 0.3 / np.sqrt(10) ** np.arange(8)
 # In deviance: what growing noise must gain, and what process noise must.
 GROWTH_COST, PROCESS_COST = 6, 12
 MOST_ROWS = 3000

@@ -92,8 +92,8 @@ class Weighting:
 
     def least(self, record: Record) -> float:
         """The mean square of whitened errors that are negligible."""
-        wanted = record.seen.sum(axis=0) @ np.log((NEGLIGIBLE * record.spread) ** 2)
-        return float(np.exp((wanted - self.volume) / record.count))
+        weights = self.whitening.diagonal(axis1=1, axis2=2) * (NEGLIGIBLE * record.spread)
+        return float(np.vdot(weights, weights)) / record.count
 
 
 class Observer:

@@ -20,12 +20,21 @@ VERIFIED, SHAPED = 4, 2
 # In deviance: how much worse a model may be expected to be and still be fitted; and a rival be.
 HOPEFUL, RIVAL = 8, 10
 MOST_RIVALS, PASSES = 5, 4
+# The weight of Hurvich and Tsai's correction for small samples, relative to log(readings).
+CROWDING = 1.5
 
 
 class Found(NamedTuple):
     score: float
     terms: list[Term]
     fit: Fit
+
+
+def _crowding(fit: Fit) -> float:
+    """What constants cost beyond log(rows) each, where they are many for the readings."""
+    count = fit.record.count
+    unknowns = len(fit.theta) + fit.observer.size + fit.observer.signals
+    return CROWDING * np.log(count) * unknowns * (unknowns + 1) / max(count - unknowns - 1, 1)
 
 
 @dataclass
@@ -39,7 +48,7 @@ class Search:
         self.budget -= 1
         fit = fit.improved(most_steps, 0.5)
         noisy = PROCESS_COST * bool(fit.weighting.gains.any())
-        score = fit.deviance + self.candidates.cost(terms) + noisy
+        score = fit.deviance + self.candidates.cost(terms) + noisy + _crowding(fit)
         return Found(score, self.candidates.fitted(terms, fit), fit)
 
     def _descend(self, starts: Iterable[Found], rounds: int, patience: int = 0) -> list[Found]:
@@ -112,7 +121,7 @@ class Search:
             margin = free[0].score - filtered[0].score
             outcomes = [self._descend(filtered, 4)] if margin > 0 else []
             if margin < 0.5 * fit.record.count:
-                outcomes.append(self._descend(free, 6, patience=1))
+                outcomes.append(self._descend(free, 8, patience=2))
             leaders = min(outcomes, key=lambda ranking: ranking[0].score, default=leaders)
             same = best and structure_of(leaders[0].terms) == structure_of(best[0].terms)
             if best and not leaders[0].score < best[0].score:

@@ -120,20 +120,22 @@ def _functions(variable: Variable) -> Iterator[tuple[Form, bool]]:
     halves = tuple((float(share * size),) for share in HALF_POINTS)
     rates = tuple((float(rate / span),) for rate in (0.7, 2, 5, 12) if rate * size / span < 200)
     square = power(x, 2)
-    if size < 30:
+    # A constant of 1 inside a term is a natural guess only for a variable of about that size.
+    near_one = 0.1 < size < 30
+    if near_one:
         yield from ((Form(("exp", part), FUNCTION), True) for part in (("neg", x), x))
     for part in (("neg", ("*", K, x)), ("*", K, x)) if rates else ():
         yield Form(("exp", part), FUNCTION, rates), True
     for above in (1.0, square):
-        yield Form(("/", above, ("+", 1.0, square)), FUNCTION), above == 1
+        if near_one:
+            yield Form(("/", above, ("+", 1.0, square)), FUNCTION), above == 1
         yield Form(("/", above, ("+", power(K, 2), square)), FUNCTION, halves), above == 1
-    for other in ("/", x, ("+", 1.0, square)), ("/", x, ("+", power(K, 2), square)):
-        yield Form(other, FUNCTION + FACTOR, halves if K in str(other) else ((),)), False
     middles = np.quantile(values, [0.15, 0.5, 0.85]) - low + 0.01 * span
     if low > -0.02 * size:
         steps = tuple(pairs((float(m + max(low, 0)) for m in middles), (1.5, 3.0, 6.0)))
         for above in (1.0, x):
-            yield Form(("/", above, ("+", 1.0, x)), FUNCTION), False
+            if near_one:
+                yield Form(("/", above, ("+", 1.0, x)), FUNCTION), False
             yield Form(("/", above, ("+", K, x)), FUNCTION - (above == x) / 2, halves), False
         yield Form(("/", 1.0, ("+", 1.0, ("^", ("/", x, K), H))), FUNCTION, steps), False
         yield Form(("/", ("^", x, H), ("+", ("^", K, H), ("^", x, H))), FUNCTION, steps), False

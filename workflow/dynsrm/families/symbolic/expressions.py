@@ -93,7 +93,9 @@ def product(*factors: Expression) -> Expression:
     """Without ones, and with any division last."""
     result: Expression = 1.0
     for factor in factors:
-        if isinstance(factor, tuple) and factor[0] == "/":
+        if isinstance(result, tuple) and result[0] == "/":
+            result = ("/", product(result[1], factor), result[2])
+        elif isinstance(factor, tuple) and factor[0] == "/":
             result = ("/", product(result, factor[1]), factor[2])
         elif factor != 1.0:
             result = factor if result == 1.0 else ("*", result, factor)

@@ -38,7 +38,7 @@ class Fit:
         responses, power = sections.c[:, :size], sections.transitions.mean(axis=0)
         while len(responses) < n * segments.lengths.max() and np.abs(power).max() > 1e-9:
             responses, power = np.vstack([responses, responses @ power]), power @ power
-        ridge = 1e-4 * np.mean(residuals**2) + 1e-12
+        ridge = 1e-2 * np.var(residuals) + 1e-12
         for length in np.unique(segments.lengths):
             chosen, seen = np.flatnonzero(segments.lengths == length), responses[: n * length]
             errors = residuals.ravel()[n * segments.edges[chosen] + np.arange(len(seen))[:, None]]

@@ -1,6 +1,6 @@
 """The linear models from which networks begin."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,9 +32,10 @@ class Ancestor:
         known = np.pad(self.fit.on(old).run()[1], ((0, 0), (0, 1)), constant_values=1)
         wanted = np.pad(self.fit.on(new).run()[1], ((0, 0), (0, 1)), constant_values=1)
         starts = wanted[new.edges[:-1]] @ np.linalg.lstsq(known, found, rcond=1e-8)[0]
+        starts = np.clip(starts, found.min(axis=0), found.max(axis=0))
         _, in_new, in_old = np.intersect1d(new.firsts, seen, return_indices=True)
         starts[in_new] = found[in_old]
-        return with_best_starts(replace(network, starts=starts), new)
+        return with_best_starts(network, new, [starts, 0 * starts + found.mean(axis=0)])
 
 
 class Ancestors:

@@ -64,7 +64,9 @@ def finished(
     entrant = entrant.trained(steps // 2)
     if entrant.error > hopeless:
         return True, entrant.solution
-    entrant = entrant.trained(steps - steps // 2, course.search)
+    entrant = entrant.trained(
+        steps - steps // 2 if course.search is course.heats else steps // 3 + 1, course.search
+    )
     if entrant.observer and np.isfinite(entrant.error):
         # The gain hides a slow drift, which a few steps without it remove.
         entrant = replace(entrant, observer=None).restarted(entrant.solution.value)

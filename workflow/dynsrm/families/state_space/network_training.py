@@ -16,7 +16,7 @@ from dynsrm.solvers.solution import Solution
 LINEAR_DECAY = 1e-3
 TOLERANCE, PATIENCE = 0.003, 10
 START_DECAY = 0.3
-TUNING_ROWS, OPENING_ROWS = 3000, 100
+TUNING_ROWS, OPENING_ROWS, START_STEPS = 3000, 100, 12
 PROCESS_NOISES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 
 
@@ -85,28 +85,25 @@ def train(
     return solution.with_value(replace(trained, damping=found.damping))
 
 
-def with_best_starts(network: Network, segments: Segments) -> Network:
-    """After a few Gauss–Newton steps in the starts alone, on each segment's first rows."""
+def with_best_starts(network: Network, segments: Segments, guesses: Sequence[Array]) -> Network:
+    """The best of the `guesses` for each segment, after Gauss–Newton steps on its first rows."""
     order, lengths = len(network.m), np.minimum(segments.lengths, OPENING_ROWS)
     part = Segments.of(segments.states, segments.inputs, segments.edges[:-1], lengths)
     theta, firsts = network.theta, part.edges[:-1] * part.states.shape[1]
     jacobian, columns = np.empty((part.states.size, order)), len(theta) + np.arange(order)
-    best, least, starts = network.starts.copy(), np.full(len(lengths), np.inf), network.starts
-    for _ in range(5):
-        residuals = network.run_with(theta, starts, part, jacobian, columns)[0]
-        errors = np.add.reduceat(residuals**2, firsts)
-        best[errors < least], least = starts[errors < least], np.fmin(errors, least)
-        both = np.column_stack([jacobian, residuals])
-        sums = np.add.reduceat(jacobian[:, :, None] * both[:, None], firsts)
-        sums[~(errors < 1e6)] = 0
-        ridge = (
-            np.nan_to_num(errors / lengths, posinf=1)[:, None, None]
-            + 1e-9 * np.abs(sums).max()
-            + 1e-12
-        )
-        starts = (
-            starts - np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])[..., 0]
-        )
+    best, least = guesses[0].copy(), np.full(len(lengths), np.inf)
+    for starts in guesses:
+        for _ in range(START_STEPS):
+            residuals = network.run_with(theta, starts, part, jacobian, columns)[0]
+            errors = np.add.reduceat(residuals**2, firsts)
+            best[errors < least], least = starts[errors < least], np.fmin(errors, least)
+            both = np.column_stack([jacobian, residuals])
+            sums = np.add.reduceat(jacobian[:, :, None] * both[:, None], firsts)
+            sums[~(errors < 1e6)] = 0
+            # The worse the fit, the shorter the step.
+            ridge = np.fmin(errors, 1e6)[:, None, None] / 4 + 1e-9 * np.abs(sums).max() + 1e-12
+            steps = np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])
+            starts = starts - steps[..., 0]
     return replace(network, starts=best)
 
 

@@ -13,6 +13,7 @@ dependencies:
       - matplotlib>=3.9
       - natsort>=8.4
       - netCDF4>=1.7
+      - llvmlite>=0.45
       - numba>=0.61
       - numpy>=2.0
       - pandas>=3.1

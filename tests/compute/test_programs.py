@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from dynsrm.compute import native
 from dynsrm.compute.programs import Program, Recursion, prefer_compiled
 from dynsrm.compute.symbols import iterate, repeat
 from tests.examples import derivatives
@@ -79,6 +80,37 @@ def test_both_loops_equal_a_plain_one_on_ragged_runs(squash):
         found = run(Recursion(advance, 2, 1, 1), firsts, rows, lengths)
         assert found[0] == pytest.approx(np.array(lasts))
         assert found[1] == pytest.approx(np.array(outputs))
+
+
+ARITHMETIC = ("arithmetic", "batched products", "sums", "choices", "odd median", "assignment")
+
+
+@pytest.mark.parametrize("name", [*ARITHMETIC, "functions", "counted loop"])
+def test_machine_code_equals_numpy_on_ragged_runs_with_missing_values(name, monkeypatch):
+    def advance(state, row):
+        outputs = FUNCTIONS[name](state + row)[:, :3]
+        return np.maximum(outputs / np.sqrt(1 + outputs * outputs), row), np.minimum(row, outputs)
+
+    rng, lengths = np.random.default_rng(2), np.array([0, 6, 0, 1, 5, 0])
+    given = rng.normal(size=(6, 3)), rng.normal(size=(12, 3)), lengths
+    given[1][10, 1] = np.nan
+    recursion = Recursion(advance, 3, 3, 3)
+    expected = recursion.run(*given)
+    monkeypatch.setattr(native, "LEAST_ROWS", 0)
+    with prefer_compiled():
+        found = recursion.run(*given)
+    assert (recursion._translated is not None) == (name in ARITHMETIC)
+    for values, truth in zip(found, expected, strict=True):
+        assert values == pytest.approx(truth, rel=1e-10, nan_ok=True)
+
+
+@np.errstate(over="ignore")
+def test_the_vector_exponential_is_numpys_over_its_whole_range():
+    points = np.r_[np.linspace(-708, 709.7, 5001), np.nan, np.inf, -np.inf, 710, -800, 0][None]
+    found = Program(np.exp, points.size).for_rows()(points.copy())
+    assert found == pytest.approx(np.exp(points), rel=2e-13, abs=0, nan_ok=True)
+    near = np.linspace(-3, 3, 999)[None]
+    assert Program(np.exp, 999).for_rows()(near) == pytest.approx(np.exp(near), rel=1e-15, abs=0)
 
 
 def python(program, **environment):

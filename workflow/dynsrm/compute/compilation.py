@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,6 +34,13 @@ def _register(function: Callable[..., Any]) -> None:
     register_jitable(inline=_subroutines[function], **OPTIONS)(function)
 
 
+def _called(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    """The subroutines that `function` calls, and those that they call."""
+    for other in _subroutines:
+        if any(function.__globals__.get(name) is other for name in function.__code__.co_names):
+            yield from (other, *_called(other))
+
+
 class CompiledLoop:
     """A decorator. The loop holds the interpreter's lock, so threads may share its work space."""
 
@@ -47,8 +54,7 @@ class CompiledLoop:
         for function in _subroutines:
             _register(function)
         # Numba's cache watches the loop's own file only, and is found by the loop's name.
-        names = self._function.__code__.co_names
-        files = sorted({inspect.getfile(f) for f in _subroutines if f.__name__ in names})
+        files = sorted({inspect.getfile(f) for f in _called(self._function)})
         sources = b"".join(Path(file).read_bytes() for file in (__file__, *files))
         self._function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:8]
         try:

@@ -20,6 +20,7 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.compilation import CompiledLoop, inlined, subroutine
+from dynsrm.compute.exponential import exponentiate
 
 COPY, SQRT, EXP, LOG, TANH, ARCTAN, FLOOR, SIN, COS = range(9)
 ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, LESS, LESS_EQUAL = range(9, 17)
@@ -52,9 +53,9 @@ def _execute(code: Array, memory: Array, tangents: Array) -> None:
         elif operation <= COS:
             for k in range(count):
                 a = memory[code[index(at + k)]]
-                if operation != COPY:
-                    a = _unary(operation, a)
-                memory[index(target + k)] = a
+                memory[index(target + k)] = a if operation in (COPY, EXP) else _unary(operation, a)
+            if operation == EXP:
+                exponentiate(memory, target, count)
             at += count
         elif operation <= LESS_EQUAL:
             for k in range(count):
@@ -101,8 +102,8 @@ def _unary(operation: int, a: float) -> float:
         return np.sin(a) if operation == SIN else np.cos(a)
     if operation == SQRT:
         return np.sqrt(a)
-    if operation <= LOG:
-        return np.exp(a) if operation == EXP else np.log(a)
+    if operation == LOG:
+        return np.log(a)
     if operation == FLOOR:
         return np.floor(a)
     return np.tanh(a) if operation == TANH else np.arctan(a)

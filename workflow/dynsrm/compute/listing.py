@@ -1,12 +1,21 @@
 """A traced function read back from the interpreter's code, for translation into other languages."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from dynsrm.compute import interpreter
 from dynsrm.compute.arrays import Array
-from dynsrm.compute.programs import Program
+
+
+class Program(Protocol):
+    """What is read of a `programs.Program`, which itself uses listings."""
+
+    widths: tuple[int, ...]
+
+    @property
+    def recorded(self) -> tuple[Array, Array]: ...
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from dynsrm.compute import interpreter
+from dynsrm.compute import interpreter, native
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.listing import Listing
 from dynsrm.compute.symbols import Symbol, is_traced, iterate
 from dynsrm.compute.tape import Tape
 
@@ -31,6 +32,10 @@ def prefer_compiled() -> Iterator[None]:
         yield
     finally:
         _least_saving.reset(token)
+
+
+def compiled_is_preferred() -> bool:
+    return _least_saving.get() == 0
 
 
 @cache
@@ -133,13 +138,24 @@ class Recursion(Program):
         super().__init__(function, size, width)
         self.outputs = outputs
 
+    @cached_property
+    def _translated(self) -> str | None:
+        """None also where large matrices dominate, which the interpreter multiplies as quickly."""
+        code, _, _, products = self._traced
+        suited = 2 * products < len(code) < native.LONGEST_CODE
+        return native.translate(Listing.of(self)) if suited else None
+
     def run(self, states: Array, rows: Array, lengths: Array) -> tuple[Array, Array]:
         """Each run's last state, and an output for each of the `rows`, which lie run by run."""
         states, outputs = np.array(states, float, order="C"), np.empty((len(rows), self.outputs))
         longest = int(lengths.max(initial=0))
         if self._compiles(longest, len(rows)):
             given = (states, _owned(rows), _owned(lengths, np.int64), outputs)
-            interpreter.recur(*self._traced[:2], *given)
+            code, memory = self.recorded
+            if len(rows) >= native.LEAST_ROWS and self._translated:
+                native.recur(self._translated, memory, *given)
+            else:
+                interpreter.recur(code, memory, *given)
             return states, outputs
         # With the longest first, the runs that are still going are always a slice.
         order = np.argsort(-lengths, kind="stable")

@@ -1,7 +1,11 @@
 """The Gaussian kernel."""
 
+import numpy as np
+
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.devices import library
+from dynsrm.compute.exponential import exp_in_place
+from dynsrm.compute.programs import compiled_is_preferred
 from dynsrm.compute.symbols import is_traced
 
 
@@ -23,6 +27,9 @@ class Gaussians:
         # Denormal numbers slow BLAS, and are far below the rounding error of any sum.
         if not is_traced(points) and 2 * self._gamma * (lengths.max() + self._longest) > 600:
             xp.clip(exponent, -200, 0, out=exponent)
+        if isinstance(exponent, np.ndarray) and compiled_is_preferred():
+            exp_in_place(exponent.ravel("K"))
+            return exponent
         return xp.exp(exponent, out=exponent)
 
 

@@ -7,22 +7,29 @@ from dynsrm.compute.arrays import Array
 MOST_STEPS = 100
 
 
-def ball_multiplier(curvatures: Array, linear_terms: Array, radius: float) -> Array:
+def ball_multiplier(
+    curvatures: Array, linear_terms: Array, radius: float, guess: Array | None = None
+) -> Array:
     """For each column b of `linear_terms`, the least ν ≥ 0 with ‖b/(curvatures + ν)‖ ≤ radius.
 
     The w = b/(curvatures + ν) minimises Σ curvatureᵢ·wᵢ²/2 − bᵀw over the ball. 1/‖w‖ is concave
-    in ν, so Newton's method on it rises to the root from any lower bound.
+    in ν, so Newton's method on it rises to the root from any lower bound, and a `guess` above
+    the root falls below it in one step.
     """
-    diagonal = curvatures[:, None]
-    multiplier = np.maximum((np.abs(linear_terms) / radius - diagonal).max(axis=0), 0)
+    # NumPy is slow to reduce along any axis but a contiguous one.
+    terms = np.ascontiguousarray(linear_terms.T) / radius
+    least = np.maximum((np.abs(terms) - curvatures).max(axis=1), 0)
+    multiplier = least if guess is None else np.maximum(guess, least)
     for _ in range(MOST_STEPS):
-        inverse = 1 / (diagonal + multiplier)
-        squares = (linear_terms * inverse) ** 2
-        total = squares.sum(axis=0)
-        excess = np.maximum(np.sqrt(total) / radius - 1, 0)
-        if excess.max() < 1e-12:
+        shifted = curvatures + multiplier[:, None]
+        solution = terms / shifted
+        total = np.vecdot(solution, solution)
+        excess, slope = np.sqrt(total) - 1, np.vecdot(solution, solution / shifted)
+        step = excess * total / np.maximum(slope, 1e-300)
+        multiplier, before = np.maximum(multiplier + step, least), multiplier
+        # The error is squared by each step, so this last one has left only rounding.
+        if (np.abs(excess) * (multiplier != before)).max() < 1e-7:
             break
-        multiplier += excess * total / np.maximum((squares * inverse).sum(axis=0), 1e-300)
     return multiplier
 
 

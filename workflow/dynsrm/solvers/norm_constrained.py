@@ -57,9 +57,11 @@ def solve_norm_constrained(
         nothing = Iterate(coefficients, -targets, np.zeros_like(targets), zero_error, 0.0)
         return Solution(nothing, zero_error, "optimal", 0, 0.0)
 
+    ridge = np.zeros(targets.shape[1])
+
     def fit(aim: Array) -> tuple[Array, Array]:
         linear_terms = spectrum.correlate(aim)
-        ridge = ball_multiplier(spectrum.eigenvalues, linear_terms, radius)
+        ridge[:] = ball_multiplier(spectrum.eigenvalues, linear_terms, radius, ridge)
         found = onto_ball(linear_terms / (spectrum.eigenvalues[:, None] + ridge), radius, axis=0)
         return found, spectrum.combine(found) - targets
 

@@ -4,6 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import dynsrm
+from dynsrm.families.kernels import kernels, streamed
 from tests.convex import minimum
 
 KERNELS = [
@@ -44,3 +45,19 @@ def test_a_kernel_on_its_rows_says_so_and_synthetic_centres_cost_little(swings):
     )
     assert "holds training rows" in repr(on_rows)
     assert synthetic.summary["test_risk"][0] < 1.1 * on_rows.summary["test_risk"][0]
+
+
+def test_streaming_is_not_slowed_by_rare_samples_that_its_subsample_lacks(monkeypatch):
+    points = np.random.default_rng(0).standard_t(4, size=(6000, 1, 2))
+    states = np.concatenate([points, np.sin(points[..., ::-1])], axis=1)
+    classes = [{"family": "gaussian_kernel", "gamma": 0.1, "centres": 60, "norm": 1000}]
+
+    def fit():
+        result = dynsrm.identify(states, classes=classes, loss="squared", test_share=0)
+        return result.learned.candidates[0].outcome
+
+    monkeypatch.setattr(kernels, "EXACT_SAMPLES", 100)
+    optimum = fit().train_error
+    monkeypatch.setattr(kernels, "HELD_VALUES", 60 * 300)
+    monkeypatch.setattr(streamed, "MOST_PASSES", 8)
+    assert fit().train_error == pytest.approx(optimum, rel=0.02)

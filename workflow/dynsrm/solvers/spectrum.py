@@ -1,6 +1,7 @@
 """Features, rotated so that weighted least squares on them is diagonal."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,29 +36,30 @@ class Spectrum:
         """basisᵀ·diag(weights)·values."""
         return self.device.get(self.device.put(self.weights * values.T) @ self.basis).T
 
-    def reweighted(self, factors: Array) -> tuple[Array, Array]:
-        """The `principal_axes` of the basis, with each weight multiplied by its factor."""
+    def moments(self, factors: Array) -> Array:
+        """Those of the basis, on the device, with each weight multiplied by its factor."""
         if factors.min() == factors.max():
-            return factors[0] * self.eigenvalues, np.eye(len(self.eigenvalues))
-        return principal_axes(self.basis, self.weights * factors, self.device)
+            return self.device.put(np.diag(factors[0] * self.eigenvalues))
+        return weighted_moments(self.basis, self.weights * factors, self.device)
 
 
-def principal_axes(features: Array, weights: Array, device: Device = CPU) -> tuple[Array, Array]:
-    """The eigenvalues and eigenvectors of the weighted moments of `features`, on the `device`."""
+def weighted_moments(features: Array, weights: Array, device: Device) -> Any:
+    """featuresᵀ·diag(weights)·features, for `features` on the `device`, where it stays."""
     roots = device.put(np.sqrt(weights)[:, None])
-    parts = (
-        features[rows] * roots[rows]
-        for rows in device.blocks(len(features), features.shape[1], CELLS)
-    )
-    moments = sum(part.T @ part for part in parts)
-    eigenvalues, rotation = map(device.get, library(features).linalg.eigh(moments))
+    rows = device.blocks(len(features), features.shape[1], CELLS)
+    return sum(part.T @ part for part in (features[at] * roots[at] for at in rows))
+
+
+def principal_axes(moments: Array, device: Device) -> tuple[Array, Array]:
+    """The eigenvalues and eigenvectors of `moments`, which are on the `device`."""
+    eigenvalues, rotation = map(device.get, library(moments).linalg.eigh(moments))
     kept = eigenvalues > CUTOFF * eigenvalues[-1]
     return eigenvalues[kept], np.ascontiguousarray(rotation[:, kept])
 
 
 def diagonalise(features: Array, weights: Array, device: Device = CPU) -> Spectrum:
     """The spectrum of (samples, p) `features`, which are on the `device` and are overwritten."""
-    eigenvalues, rotation = principal_axes(features, weights, device)
+    eigenvalues, rotation = principal_axes(weighted_moments(features, weights, device), device)
     basis, axes = features[:, : len(eigenvalues)], device.put(rotation)
     for rows in device.blocks(len(features), features.shape[1], CELLS):
         basis[rows] = features[rows] @ axes

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import product
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -10,6 +11,7 @@ from pydantic import Field
 
 from dynsrm.bounds.rademacher import KernelBall
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.compute.programs import prefer_compiled
 from dynsrm.data.samples import Samples
 from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, ModelClass, Parameters, Predictor, Problem
@@ -27,7 +29,11 @@ SRM_TOLERANCE = 0.004
 EXACT_SAMPLES = 2500
 CENTRES = 800
 HELD_VALUES = 30_000_000
+# From here on, a compiled exponential saves more time than Numba takes to load.
+COMPILED_VALUES = 50_000_000
 GPU_VALUES = 500_000_000
+# With more values, a fit starts from this many samples for each centre.
+SUBSAMPLE = 25
 SUBSAMPLE_GAP = 0.01
 
 Tolerance = Annotated[NonNegative, Field(lt=1)]
@@ -75,7 +81,9 @@ class KernelClass(ModelClass):
 
     def _held(self, samples: int) -> int:
         """How many samples' basis is held in memory. The others are streamed."""
-        return min(samples, max(HELD_VALUES // self._centres(samples), 4 * self._centres(samples)))
+        centres = self._centres(samples)
+        most = max(HELD_VALUES // centres, 4 * centres)
+        return samples if samples <= most else min(most, SUBSAMPLE * centres)
 
     def cost(self, samples: int, features: int, states: int) -> Cost:
         centres, held = self._centres(samples), self._held(samples)
@@ -84,6 +92,13 @@ class KernelClass(ModelClass):
         return Cost(operations, values, gpu=samples * centres >= GPU_VALUES)
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
+        count = len(problem.samples.rows)
+        with (
+            prefer_compiled() if count * self._centres(count) >= COMPILED_VALUES else nullcontext()
+        ):
+            return self._fit(problem)
+
+    def _fit(self, problem: Problem) -> Solution[Parameters]:
         from dynsrm.families.kernels.streamed import Stream, solve_streamed
         from dynsrm.solvers.kernel_basis import kernel_basis, synthetic_points
 
@@ -108,14 +123,13 @@ class KernelClass(ModelClass):
         if len(held) < count:
             residuals = spectrum.combine(solution.value) - targets
             floor = 0.1 * float(np.abs(residuals).mean()) + 1e-300
-            curvature = spectrum.reweighted(loss.reweighting(residuals, floor).mean(axis=1))
+            curvature = spectrum.moments(loss.reweighting(residuals, floor).mean(axis=1))
             radius = np.linalg.norm(solution.value, axis=0).max() if self.tolerance else self.norm
             stream = Stream(
-                self.kernel,
+                self.centred_on(device.put(basis.centres)),
                 samples.features,
                 samples.targets,
                 samples.weights,
-                basis.centres,
                 basis.expansion(spectrum.rotation),
             )
             solution = solve_streamed(

@@ -1,3 +1,4 @@
+import gc
 import re
 from dataclasses import replace
 
@@ -87,3 +88,12 @@ def test_a_vacuous_promise_is_a_warning_above_the_chart(tmp_path):
     replace(result, certified=certified).save(tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("is vacuous") < page.index("<canvas")
+
+
+def test_a_band_that_outgrows_one_signal_is_a_warning_that_names_it(tmp_path):
+    result = recorded()
+    model = replace(result.model, half_widths=result.model.tube() * [1, 1000])
+    replace(result, certified=replace(result.certified, model=model)).save(tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "is vacuous for x1:" in text_of(page.partition("<canvas")[0])
+    assert gc.isenabled()

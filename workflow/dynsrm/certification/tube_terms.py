@@ -37,12 +37,17 @@ def tube_terms(
     return keys, ANGLES * bool(model.signals.angles) + CLOSED_LOOP * replayed_only + width_remark
 
 
+def vacuous_states(model: Model, half_widths: Array) -> Array:
+    """Whether the tube grows wider than each state's range in training."""
+    ranges = model.region.ranges[: half_widths.shape[1]]
+    # A constant state has no range to pass, so it is held to the widest.
+    widest = np.where(ranges > 0, ranges, ranges.max())
+    return np.asarray((half_widths.max(axis=0) >= widest) & ranges.any())
+
+
 def _against_ranges(model: Model, half_widths: Array) -> tuple[bool, str]:
     """Whether the tube's widest point passes its state's range, and a remark on all that do."""
-    widths = half_widths.max(axis=0)
-    ranges = model.region.ranges[: len(widths)]
-    # A constant state has no range to pass, so it is held to the widest.
-    wide = (widths >= np.where(ranges > 0, ranges, ranges.max())) & ranges.any()
+    widths, wide = half_widths.max(axis=0), vacuous_states(model, half_widths)
     if not wide.any():
         return False, ""
     names = [model.signals.states[index] for index in np.flatnonzero(wide)]

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dynsrm.certification.tube_terms import vacuous_states
 from dynsrm.claims.claim import at_most
 from dynsrm.claims.kinds import SequentialTube, TubeClaim
 from dynsrm.compute.arrays import Array
@@ -163,6 +164,12 @@ class Comparison:
     def reach(self, state: int) -> float:
         """The band's greatest half-width."""
         return float(self.model.tube()[:, state].max()) if self.band else 0.0
+
+    @property
+    def vacuous_for(self) -> list[str]:
+        """The states whose range in training the band outgrows."""
+        wide = vacuous_states(self.model, self.model.tube()) if self.tube else False
+        return [self.model.signals.states[state] for state in np.flatnonzero(wide)]
 
     @property
     def titles(self) -> list[str]:

@@ -11,7 +11,7 @@ from dynsrm.report.comparison import Comparison
 from dynsrm.report.response import Response
 from dynsrm.report.style import BLUE, COLOURS, GREY, RED, drawable, legend, panels, plain, wrapped
 
-HEIGHT = 2.7
+HEIGHT = 2.5
 
 
 def step_figure(response: Response, shown: Comparison) -> Figure:
@@ -49,7 +49,7 @@ def frequency_figure(response: Response, shown: Comparison) -> Figure:
 
 
 def pole_figure(response: Response) -> Figure:
-    figure, (panel,) = panels(1, width=3.4, height=HEIGHT)
+    figure, (panel,) = panels(1, width=3.4, height=HEIGHT + 0.25)
     _unit_circle(panel)
     poles = response.poles
     panel.plot(poles.real, poles.imag, "x", color=RED if response.unstable else BLUE)

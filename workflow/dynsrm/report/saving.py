@@ -19,9 +19,9 @@ def save(figure: Figure, path: Path) -> Path:
             panel.spines[:].set_in_layout(False)
         for axis in axes:
             _fix_ticks(axis)
-        above = max((box.get_window_extent().height for box in figure.legends), default=0)
-        figure.tight_layout(pad=0.6, rect=(0, 0, 1, 1 - above / figure.bbox.height))
+        figure.tight_layout(pad=0.6)
         figure.set_layout_engine(None)
+        _grow_for_legend(figure)
         # Without a date, equal figures are equal files.
         with atomic(path) as temporary:
             figure.savefig(temporary, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
@@ -30,6 +30,15 @@ def save(figure: Figure, path: Path) -> Path:
         with atomic(path.with_suffix(".pdf")) as temporary:
             figure.savefig(temporary, metadata={"CreationDate": None})
     return path
+
+
+def _grow_for_legend(figure: Figure) -> None:
+    """Leaving room for it beforehand would make the layout run twice."""
+    for legend in figure.legends:
+        share = figure.bbox.height / (figure.bbox.height + legend.get_window_extent().height)
+        figure.set_figheight(figure.get_figheight() / share)
+        limits = figure.subplotpars
+        figure.subplots_adjust(bottom=limits.bottom * share, top=limits.top * share)
 
 
 def _fix_ticks(axis: Axis) -> None:

@@ -60,7 +60,7 @@ def wrapped(text: str, width: int = 28) -> str:
 
 def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     """Above the panels, in as many columns as fit. A label may be a user's text."""
-    columns = int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, labels))))
+    columns = int(figure.get_figwidth() / (0.6 + 0.07 * max(map(len, labels))))
     texts = [wrapped(label, int(11 * figure.get_figwidth())) for label in labels]
     figure.legend(
         handles, texts, loc="upper center", ncols=max(columns, 1), frameon=False, fontsize=9
@@ -71,10 +71,10 @@ def drawable(values: Array) -> Array:
     return np.clip(values, -1e100, 1e100)
 
 
-def limits(measured: Array, least_room: float = 0) -> tuple[float, float]:
+def limits(measured: Array, more_room: float = 0) -> tuple[float, float]:
     """Room around the measurements, so that a diverging run leaves the picture."""
     low, high = np.fmin.reduce(measured), np.fmax.reduce(measured)
     if np.isnan(low):
         return -1, 1
-    room = max(0.15 * (high - low), least_room) or 0.1 * abs(high) or 1
+    room = 0.1 * (high - low) + more_room or 0.1 * abs(high) or 1
     return low - room, high + room

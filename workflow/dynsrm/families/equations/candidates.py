@@ -18,8 +18,8 @@ from dynsrm.solvers.bounded import Bounds
 
 # The most sensitivities of all candidates together. The longest terms give way.
 MOST_VALUES = 4_000_000
-# The length of a term that another line has too, as a flow from one state to another has.
-REPEATED = 0.3
+# The length of a term that another line has too, as a flow between states has: it is named already.
+REPEATED = -0.4
 
 
 class Term(NamedTuple):
@@ -95,7 +95,12 @@ class Candidates:
     @cached_property
     def rebates(self) -> Array:
         """What each form saves if another line has it already."""
-        return np.array([2 * max(form.length - REPEATED, 0) for form in self.forms])
+        return np.array([2 * (form.length - REPEATED) * (form.length > 0) for form in self.forms])
+
+    @cached_property
+    def monomials(self) -> Array:
+        """Marks the forms that are also searched alone, lest the many others crowd them out."""
+        return np.array([form.is_monomial for form in self.forms])
 
     def cost(self, terms: Sequence[Term]) -> float:
         uses = Counter(term.form for term in terms).items()

@@ -13,7 +13,7 @@ from dynsrm.solvers.uncertainty import column_norms, without_starts
 
 # In one line.
 MOST_TERMS = 8
-FIRST_VISITS, LINE_VISITS, JOINT_VISITS = 60, 24, 10
+FIRST_VISITS, LINE_VISITS, JOINT_VISITS = 40, 18, 8
 # A smoothed path's errors are correlated, so its rows count as these shares of independent ones.
 TRUSTS = (0.02, 0.06, 0.2, 0.6)
 
@@ -48,11 +48,15 @@ def from_path(candidates: Candidates, fit: Fit, path: Array, noise: Array) -> It
         target = (path[ends, state] - path[ends - width, state]) * weights
         least, costs = 1e-9 * target @ target + 1e-300, candidates.costs[forms]
         unit, count = columns / column_norms(columns), len(ends)
-        problem = SubsetProblem(unit, target, costs, forms, TRUSTS[-2] * count, least)
-        scores = search_subsets(problem, [()], FIRST_VISITS, min(MOST_TERMS, count // 2))
-        spent = np.array([costs[list(subset)].sum() for subset in scores])
-        misfits = (np.array(list(scores.values())) - spent) / TRUSTS[-2]
-        subsets = [list(list(scores)[np.argmin(trust * misfits + spent)]) for trust in TRUSTS]
+        subsets = []
+        for among in (np.arange(len(forms)), np.flatnonzero(candidates.monomials[forms])):
+            given = (unit[:, among], target, costs[among], forms[among], TRUSTS[-2] * count, least)
+            largest = min(MOST_TERMS, count // 2)
+            scores = search_subsets(SubsetProblem(*given), [()], FIRST_VISITS, largest)
+            met = [among[list(subset)].tolist() for subset in scores]
+            spent = np.array([costs[subset].sum() for subset in met])
+            misfits = (np.array(list(scores.values())) - spent) / TRUSTS[-2]
+            subsets += [met[np.argmin(trust * misfits + spent)] for trust in TRUSTS]
         chosen.append(
             [
                 _with_coefficients(
@@ -149,7 +153,11 @@ class Neighbourhood:
         every, scores = np.arange(len(self.lines)), dict[Subset, float]()
         for state in self.candidates.known.open.values():
             kept = [at for at in self.current if self.lines[at] != state]
-            scores |= self._search(every[self.lines == state], kept, LINE_VISITS)
+            own = self.lines == state
+            scores |= self._search(every[own], kept, LINE_VISITS)
+            scores |= self._search(
+                every[own & self.candidates.monomials[self.forms]], kept, LINE_VISITS
+            )
         if len(self.candidates.known.open) > 1:
             scores = self._search(every, [], JOINT_VISITS) | scores
         count = self.fit.record.count

@@ -21,8 +21,8 @@ from dynsrm.families.symbolic.expressions import (
 # The places of a term's inner constants.
 INNER = K, H = "@K", "@n"
 # In nats, above the cost of naming any term: a monomial of each degree, and a variable as a factor.
-MONOMIALS, FACTOR = (0.0, 0.0, 1.0, 2.2, 4.0, 5.0), 1.3
-WAVE, FUNCTION, RARE = 1.5, 3.0, 4.0
+MONOMIALS, FACTOR = (0.0, 0.0, 1.0, 2.2, 4.0, 5.0), 1.8
+WAVE, FUNCTION, RARE = 1.5, 3.5, 4.5
 # Over less than a turn, a wave must not undercut the power that it resembles.
 NARROW = 0.8
 # Shares of a variable's range at which an inner constant is tried.
@@ -36,6 +36,7 @@ class Form:
     expression: Expression
     length: float
     guesses: tuple[tuple[float, ...], ...] = ((),)
+    is_monomial: bool = False
 
     def times(self, factor: Expression, length: float = FACTOR) -> "Form":
         return replace(
@@ -78,7 +79,7 @@ def _monomials(variables: Sequence[str]) -> Iterator[Form]:
         for factors in combinations_with_replacement(variables, degree):
             if degree <= 3 or len(set(factors)) <= 6 - degree:
                 powers = (power(name, len(list(same))) for name, same in groupby(factors))
-                yield Form(product(*powers), length)
+                yield Form(product(*powers), length, is_monomial=True)
 
 
 def _waves(angles: Sequence[Variable]) -> Iterator[Form]:
@@ -136,7 +137,7 @@ def _functions(variable: Variable) -> Iterator[tuple[Form, bool]]:
         for above in (1.0, x):
             if near_one:
                 yield Form(("/", above, ("+", 1.0, x)), FUNCTION), False
-            yield Form(("/", above, ("+", K, x)), FUNCTION - (above == x) / 2, halves), False
+            yield Form(("/", above, ("+", K, x)), FUNCTION - (above == x), halves), False
         yield Form(("/", 1.0, ("+", 1.0, ("^", ("/", x, K), H))), FUNCTION, steps), False
         yield Form(("/", ("^", x, H), ("+", ("^", K, H), ("^", x, H))), FUNCTION, steps), False
         yield Form(("sqrt", x), FUNCTION), False

@@ -45,6 +45,8 @@ class Candidates:
     known: System
     forms: Sequence[Form]
     rows: int
+    # Multiplies every cost, where the errors are worth fewer independent readings than they count.
+    thrift: float = 1.0
 
     @classmethod
     def along(cls, fit: Fit, path: Array, turns: Mapping[str, float]) -> "Candidates":
@@ -90,12 +92,14 @@ class Candidates:
         """Of each form, in deviance: twice its length, and log(rows) for each constant."""
         constants = np.array([1 + len(form.guesses[0]) for form in self.forms])
         lengths = np.array([form.length for form in self.forms])
-        return self._naming + 2 * lengths + constants * math.log(self.rows)
+        return self.thrift * (self._naming + 2 * lengths + constants * math.log(self.rows))
 
     @cached_property
     def rebates(self) -> Array:
         """What each form saves if another line has it already."""
-        return np.array([2 * (form.length - REPEATED) * (form.length > 0) for form in self.forms])
+        return self.thrift * np.array(
+            [2 * (form.length - REPEATED) * (form.length > 0) for form in self.forms]
+        )
 
     @cached_property
     def monomials(self) -> Array:

@@ -61,7 +61,7 @@ class Equations(ModelClass):
     attempts: Annotated[Count, Field(le=1000)] = 10
     """The most first guesses: yours, and then others within a factor of 10."""
     search_fits: Annotated[Count, Field(le=100_000)] = 150
-    """About the most sets of terms that the search fits."""
+    """About the most sets of terms that the search fits. A large fit counts as several."""
     scale: Literal[False] = False
 
     whole_lists: ClassVar[tuple[str, ...]] = (
@@ -127,7 +127,8 @@ class Equations(ModelClass):
         lefts = {line.name: _formula(line, 0.0).left for line in binding.lines}
         given = (*as_bounds(self.parameters), dict(self.initial), self.per_trajectory, lefts)
         fitting = Fitting(data, feedthrough, system, *given)
-        return fitting.solve(self.attempts, self.search_fits, problem.rng)
+        is_draft = problem.draft and data.transitions > FEW_TRANSITIONS
+        return fitting.solve(self.attempts, self.search_fits // (1 + is_draft), problem.rng)
 
     def timed_dynamics(
         self, parameters: Parameters, lags: Lags, states: int, inputs: int

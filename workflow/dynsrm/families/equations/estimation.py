@@ -27,6 +27,8 @@ EXACT = 1e-4
 STIFF = 25
 # A run that magnifies an error this many times cannot be fitted without a pull.
 CHAOTIC = 1e3
+# The last fit ends when a step gains this little deviance: it moved by a tenth of a standard error.
+GAIN = 0.01
 
 
 def pulled(fit: Fit, share: float) -> Fit:
@@ -157,18 +159,18 @@ def settled(fit: Fit) -> Fit:
     leave its errors correlated, which noise does not.
     """
     finest = 1e-8 if fit.system.accuracy.stiff else 1e-10
-    tolerance = float(np.clip(unexplained(fit).min() * 1e-4, finest, 1e-6))
-    fit = with_integrator(fit.tuned(tolerance=tolerance, most_steps=2000)).improved(20, 1e-3)
+    tolerance = float(np.clip(unexplained(fit).mean() * 1e-3, finest, 1e-6))
+    fit = with_integrator(fit.tuned(tolerance=tolerance, most_steps=500)).improved(8, GAIN)
     chaotic = Linearised(fit).magnification() > CHAOTIC
-    free = running_freely(fit).improved(8 if chaotic else 40, 1e-3)
+    free = running_freely(fit).improved(5 if chaotic else 20, GAIN)
     if free.deviance < np.inf:
-        free = running_freely(free).improved(0 if chaotic else 20, 1e-3)
+        free = running_freely(free).improved(0 if chaotic else 10, GAIN)
         if looks_white(free) and free.deviance < fit.deviance + PROCESS_COST:
             return free
     filtered = min(fit, free, key=lambda each: each.deviance)
     for _ in range(2):
         path = Linearised(filtered)
-        filtered = path.filtered(path.likeliest()).improved(15, 1e-3)
+        filtered = path.filtered(path.likeliest()).improved(6, GAIN)
     if not filtered.deviance + PROCESS_COST < free.deviance:
         return free if free.deviance < np.inf else fit
     usable = not chaotic and unexplained(free).mean() < 0.7

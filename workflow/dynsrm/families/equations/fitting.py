@@ -21,7 +21,7 @@ from dynsrm.solvers.solution import Solution
 
 # The rows of a run, and of all runs: for first guesses, for the search, and for the last fit.
 GUESSING, SEARCHING = (1200, 1200), (300, 600)
-SETTLING, SETTLING_FOUND = (4000, 20_000), (1000, 4000)
+SETTLING, SETTLING_FOUND = (4000, 20_000), (1000, 3000)
 
 
 @dataclass(frozen=True)

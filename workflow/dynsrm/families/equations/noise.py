@@ -15,6 +15,8 @@ KNEES = 0.3 / np.sqrt(10) ** np.arange(8)
 # In deviance: what growing noise must gain, and what process noise must.
 GROWTH_COST, PROCESS_COST = 6, 12
 MOST_ROWS = 3000
+# The lags of the test for white errors, and its critical χ².
+LAGS, CRITICAL = 10, 30
 # Factors, as logarithms, by which the search changes a variance.
 STRIDES = (4.0, 1.5, 0.5)
 
@@ -55,15 +57,23 @@ def running_freely(fit: Fit) -> Fit:
     return replace(fit, weighting=Weighting.pulling(fit.record, {}, 0, deviations))
 
 
-def looks_white(fit: Fit) -> bool:
-    """Whether no signal's errors are correlated, by a portmanteau test at about 0.1%."""
-    residuals = fit.residuals.reshape(fit.errors.shape)
+def redundancy(fit: Fit) -> float:
+    """How many errors in a row are worth one independent error. It is 1 if they pass for white.
+
+    The portmanteau test is at about 0.1%. Errors that are mere rounding count as white.
+    """
+    residuals, worst = fit.residuals.reshape(fit.errors.shape), 1.0
+    real = fit.mean_square / (fit.mean_square + fit.weighting.least(fit.record))
     for seen, column in zip(fit.record.seen.T, residuals.T, strict=True):
-        if (count := int(seen.sum())) > 20:
-            correlations = autocorrelations(column[seen, None], 5, np.arange(count))
-            if count * np.sum(correlations[-5:] ** 2) > 21:
-                return False
-    return True
+        if (count := int(seen.sum())) > 2 * LAGS:
+            correlations = real * autocorrelations(column[seen, None], LAGS, np.arange(count))
+            if not count * np.sum(correlations**2) < CRITICAL:
+                worst = max(worst, 1 + 2 * float(np.abs(np.nan_to_num(correlations, nan=1)).sum()))
+    return worst
+
+
+def looks_white(fit: Fit) -> bool:
+    return redundancy(fit) == 1
 
 
 @dataclass(frozen=True)

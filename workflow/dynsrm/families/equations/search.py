@@ -9,17 +9,20 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
 from dynsrm.families.equations.estimation import unexplained
-from dynsrm.families.equations.noise import PROCESS_COST, Linearised, running_freely
+from dynsrm.families.equations.noise import PROCESS_COST, Linearised, redundancy, running_freely
 from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
 from dynsrm.families.equations.proposals import Neighbourhood, from_path
 from dynsrm.solvers.smoothing import smooth
 
 PULL = 0.3
+# A fit with more rows times constants counts as several.
+USUAL_SIZE = 2000
 # Fits for each linearisation; and among them, those kept for terms with inner constants.
 VERIFIED, SHAPED = 4, 2
 # In deviance: how much worse a model may be expected to be and still be fitted; and a rival be.
 HOPEFUL, RIVAL = 8, 10
-MOST_RIVALS, PASSES = 5, 4
+MOST_RIVALS, PASSES, PRUNING_FITS = 5, 4, 30
+FEWEST_INDEPENDENT = 60
 # The weight of Hurvich and Tsai's correction for small samples, relative to log(readings).
 CROWDING = 1.5
 
@@ -42,10 +45,10 @@ class Search:
     """Models are compared under one weighting at a time. `budget` counts the fits that are left."""
 
     candidates: Candidates
-    budget: int
+    budget: float
 
     def _judge(self, terms: list[Term], fit: Fit, most_steps: int = 7) -> Found:
-        self.budget -= 1
+        self.budget -= max(self.candidates.rows * (2 + len(fit.theta)) / USUAL_SIZE, 1)
         fit = fit.improved(most_steps, 0.5)
         noisy = PROCESS_COST * bool(fit.weighting.gains.any())
         score = fit.deviance + self.candidates.cost(terms) + noisy + _crowding(fit)
@@ -68,7 +71,7 @@ class Search:
                 continue
             near, plain, shaped = Neighbourhood(self.candidates, centre.fit, centre.terms), 0, 0
             for expected, terms, subset in near.ranked():
-                if (structure := structure_of(terms)) in met:
+                if (structure := structure_of(terms)) in met or self.budget <= -VERIFIED:
                     continue
                 # An inner constant is only guessed, so such a term may do far better than expected.
                 novel = any(term.inner and term[:2] not in leader for term in terms)
@@ -97,21 +100,34 @@ class Search:
         fits = ((found, replace(found.fit, weighting=like.weighting)) for found in models)
         how = like.system.accuracy
         return [
-            self._judge(found.terms, replace(fit, observer=fit.observer.integrating(how)), 15)
+            self._judge(found.terms, replace(fit, observer=fit.observer.integrating(how)), 10)
             for found, fit in fits
         ]
+
+    def _pruned(self, models: list[Found]) -> list[Found]:
+        """Errors that stay correlated are a fault that no term mends. They flatter small gains."""
+        best = models[0]
+        thrift = min(redundancy(best.fit), best.fit.record.count / FEWEST_INDEPENDENT)
+        if thrift <= 1:
+            return models
+        again = Search(replace(self.candidates, thrift=thrift), PRUNING_FITS)
+        return again._descend([again._judge(best.terms, best.fit)], 4)
 
     def run(self, first: Fit, proposals: Iterable[list[Term]]) -> list[Found]:
         """The best model, and then its rivals."""
         distinct = {structure_of(terms): terms for terms in proposals}.values()
         starts = [self._judge(t, self.candidates.fit(t, first, first.theta)) for t in distinct]
+        # Half of the budget is kept for the fits under the noise that the data really have.
+        kept = max(self.budget / 2, 0)
+        self.budget -= kept
         leaders = pulled = self._descend(starts, 3)
+        self.budget = max(self.budget, 0) + kept
         best: list[Found] = []
         for _ in range(PASSES):
             fit = leaders[0].fit
             if leaders[0].score == np.inf:
                 break
-            tolerance = float(np.clip(unexplained(fit).min() / 300, NEGLIGIBLE / 100, 1e-4))
+            tolerance = float(np.clip(unexplained(fit).mean() / 30, NEGLIGIBLE / 100, 1e-4))
             fit = fit.tuned(tolerance=10 ** np.floor(np.log10(tolerance)))
             entrants = leaders[:3] + (_richer(pulled) if leaders is pulled else [])
             free = self._descend(self._under(running_freely(fit), entrants), 0)
@@ -129,7 +145,7 @@ class Search:
             best = leaders
             if same or self.budget <= 0:
                 break
-        best = best or pulled
+        best = self._pruned(best) if best else pulled
         return [found for found in best[: 1 + MOST_RIVALS] if found.score <= best[0].score + RIVAL]
 
 
@@ -162,5 +178,5 @@ def search_terms(
     if blank and not system.is_map:
         order = np.argsort(list(system.direct.values()))
         proposals += from_path(candidates, first, path, noise[:, list(system.direct)][:, order])
-    first = first.tuned(tolerance=1e-4, most_steps=60) if blank else first
+    first = first.tuned(tolerance=1e-4, most_steps=40) if blank else first
     return candidates, Search(candidates, budget).run(first, proposals)

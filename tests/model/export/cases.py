@@ -39,11 +39,18 @@ def with_dead_time():
     return model
 
 
+def own_equations(*lines, **parameters):
+    settings = {"equations": list(lines), "parameters": parameters, "attempts": 1}
+    return lambda: fitted({"family": "equations"} | settings)
+
+
 FIELD = {"family": "sparse", "form": "field"}
 TIMES = list(np.random.default_rng(0).uniform(0.5, 1.5, (20, 12)).cumsum(axis=1))
 MAKERS = {f"stored {path.stem}": lambda path=path: dynsrm.load(path) for path in FILES}
 MAKERS |= {name: lambda f=name: fitted({"family": f} | CLASSES.get(f, {})) for name in FAMILIES}
 MAKERS |= {
+    "a hidden state": own_equations("dh/dt = u0 - a*tanh(h) - h", "dx0/dt = b*h - x0", a=1, b=1),
+    "reads the time": own_equations("dx0/dt = a*u0 - x0 + 0.1*sin(t)", a=1),
     "dead time": with_dead_time,
     "uneven times": lambda: fitted(FIELD, time=TIMES),
     "missing readings": lambda: fitted(FIELD, with_gaps),

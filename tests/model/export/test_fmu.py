@@ -1,6 +1,7 @@
 import re
 import subprocess
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import fmpy
@@ -77,3 +78,10 @@ def test_without_a_working_compiler_the_sources_are_whole(compiler, tmp_path, mo
     wanted = set(re.findall(r"TYPE\s+(fmi2\w+);", (headers / "fmi2Functions.h").read_text()))
     missing = wanted - set(subprocess.check_output(["nm", sources / "fmu.o"], text=True).split())
     assert len(wanted - missing) == 34  # The standard's common functions, and co-simulation's.
+
+
+def test_names_that_a_tool_or_the_first_state_has_taken_stay_apart(tmp_path):
+    model = case("linear")[0]
+    signals = model.signals.model_copy(update={"inputs": ("time", "z0[0]")})
+    description = fmpy.read_model_description(exported(replace(model, signals=signals), tmp_path))
+    assert [v.name for v in description.modelVariables][:4] == ["time_", "z0[0]", "x0", "z0[0]_"]

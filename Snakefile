@@ -17,6 +17,7 @@ from dynsrm.pipeline.console import Console
 from dynsrm.pipeline.memory import limit_memory
 from dynsrm.pipeline.plan import STORE
 from dynsrm.pipeline.plans import Plans
+from dynsrm.pipeline.store import lock_results
 
 LOGS = "results/{experiment}/logs"
 ENVIRONMENT = str(ROOT / "envs" / "cpu.yaml")
@@ -33,7 +34,7 @@ try:
         plans.check_results()
 except (InputError, OSError) as error:
     sys.exit(f"{ERROR_MARK}{error}")
-console = Console(plans.main.values())
+console = Console(plans.main.values(), workflow)
 
 
 wildcard_constraints:
@@ -43,17 +44,18 @@ wildcard_constraints:
 
 
 onstart:
-    console.lock()
-    logger.addFilter(console)
+    lock_results()
+    console.start()
+    if workflow.local_exec:
+        plans.warm_up()
 
 
 onsuccess:
-    console.print_rankings()
+    console.finish()
 
 
 onerror:
-    console.print_rankings()
-    console.print_errors()
+    console.finish()
 
 
 include: "workflow/rules/data.smk"

@@ -13,6 +13,7 @@ from scipy.signal import lfilter
 import dynsrm
 
 LINEAR = {"family": "linear"}
+SINES = {"family": "sparse", "form": "field", "degree": 1, "trigonometric": True}
 POLE, NOISE, DRAWS = 0.8, 0.1, 1000
 
 
@@ -132,7 +133,7 @@ def damping() -> None:
     checked, watched = np.zeros(2, int), np.zeros(2, int)
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        model = dynsrm.identify(*pendulum(rng, 200, 0.2), classes={"family": "sparse"}).model
+        model = dynsrm.identify(*pendulum(rng, 200, 0.2), classes=SINES).model
         for at, value in enumerate((0.2, 0.6)):
             states, inputs = pendulum(rng, 20, value)
             checked[at] += not model.check(states, inputs).holds

@@ -28,4 +28,5 @@ dependencies:
       - snakemake-executor-plugin-slurm>=2.8
       - sympy>=1.13
       - threadpoolctl>=3.5
+      - tqdm>=4.66
       - xarray>=2025.11

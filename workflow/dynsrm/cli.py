@@ -59,7 +59,7 @@ def _run(arguments: argparse.Namespace) -> None:
     read_config([arguments.config])
     folder, options = _workflow_folder(), arguments.options
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile")]
-    command += ["--configfile", str(arguments.config.absolute()), "--quiet", "rules", "host"]
+    command += ["--configfile", str(arguments.config.absolute()), "--quiet", "host"]
     command += ["--workflow-profile", str(folder / "profiles" / "default")]
     if "--slurm" in options:
         options.remove("--slurm")

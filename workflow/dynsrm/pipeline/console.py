@@ -1,70 +1,117 @@
-"""What a run does at its start and says at its end."""
+"""What a run says: a line of progress, then its results or its failures.
+
+Snakemake's own account goes to its log file. A dry run, `--verbose` and `-p` still print it.
+"""
 
 import logging
 import re
 import sys
-import time
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
-from dynsrm.compute.locks import try_lock
+from snakemake.logging import ColorizingTextHandler, logger
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from dynsrm.compute.progress import Progress
 from dynsrm.errors import ERROR_MARK
-from dynsrm.pipeline.jobs import LESS_MEMORY
+from dynsrm.pipeline.jobs import FINAL, LESS_MEMORY
 from dynsrm.pipeline.plan import RESULTS, Plan
-from dynsrm.pipeline.store import LOCK
+from dynsrm.pipeline.report_jobs import PRINTED
 
-REPEATED = ("RuleException", "Trying to restart", "Exiting because a job")
+PREAMBLE = (
+    "Building DAG",
+    "Using shell",
+    "Assuming unrestricted",
+    "Conda environments",
+    "Updating check",
+)
+PREAMBLE_EVENTS = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
+FAILURE_EVENTS = (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR)
+REPEATED = ("RuleException", "Exiting because a job", "Exiting because of")
 # How a shell and Python report the signal that Linux sends when memory runs out.
 KILLED = re.compile(r"exit status 137|SIGKILL")
 
 
 class Console:
-    def __init__(self, plans: Iterable[Plan]) -> None:
-        self.plans = list(plans)
-        self.started = time.time()
-        self._held = ExitStack()
+    def __init__(self, plans: Iterable[Plan], workflow: Any) -> None:
+        self.plans, self.workflow = list(plans), workflow
+        self._progress: Progress | None = None
+        # By job, why its latest attempt failed.
+        self._failures: dict[int, str] = {}
         self._killed = False
+        shown = workflow.output_settings
+        if workflow.is_main_process and not (shown.dryrun or shown.verbose or shown.printshellcmds):
+            for handler in logger.handlers:
+                if isinstance(handler, ColorizingTextHandler):
+                    handler.addFilter(self._is_shown)
 
-    def lock(self) -> None:
-        """Refuse a second run in this folder. Unlike Snakemake's lock, this dies with the run."""
-        RESULTS.mkdir(exist_ok=True)
-        if not self._held.enter_context(try_lock(LOCK)):
-            sys.exit(f"{ERROR_MARK}another run is writing to {RESULTS.absolute()}. Wait for it.")
+    def start(self) -> None:
+        self._progress = Progress(len(self.workflow.dag))
+        logger.addFilter(self._follow)
 
-    def print_rankings(self) -> None:
-        for plan in self.plans:
-            ranking = Path(*plan.reported("pages"), "ranking.txt")
-            if ranking.exists():
-                text = ranking.read_text(encoding="utf-8")
-                print(
-                    f"\n{plan.name}\n{text}\n  Files: {RESULTS / plan.name}/ (open report.html)",
-                    flush=True,
-                )
+    def _is_shown(self, record: logging.LogRecord) -> bool:
+        event, text = getattr(record, "event", None), record.getMessage()
+        if self._progress is None:
+            return not (event in PREAMBLE_EVENTS or text.startswith(PREAMBLE))
+        if record.levelno < logging.WARNING or event in FAILURE_EVENTS or text.startswith(REPEATED):
+            return False
+        self._progress.clear()
+        return True
 
-    def _errors(self) -> list[str]:
-        """What this run's jobs found wrong with their input."""
-        found = []
-        for plan in self.plans:
-            logs = (RESULTS / plan.name / "logs").rglob("*.log")
-            texts = (
-                log.read_text(errors="replace")
-                for log in logs
-                if log.stat().st_mtime >= self.started
-            )
-            messages = {text.partition(ERROR_MARK)[2].strip() for text in texts} - {""}
-            found += [f"Error in experiment {plan.name}: {message}" for message in messages]
-        return found
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        """Drop Snakemake's account of a failed command, if the job has given its own reason."""
+    def _follow(self, record: logging.LogRecord) -> bool:
+        """It sees every record, whatever `--quiet` hides."""
+        assert self._progress
         self._killed |= bool(KILLED.search(record.getMessage()))
-        return not (record.getMessage().startswith(REPEATED) and self._errors())
+        match about := vars(record):
+            case {"event": LogEvent.JOB_INFO}:
+                fit = about["wildcards"].get("model_class", "").rpartition("-")[0]
+                self._progress.expect(len(self.workflow.dag))
+                self._progress.begin(about["jobid"], fit or about["rule_name"].replace("_", " "))
+            case {"event": LogEvent.JOB_FINISHED}:
+                self._failures.pop(about["job_id"], None)
+                self._progress.end(about["job_id"])
+            case {"event": LogEvent.JOB_ERROR}:
+                self._fail(about, about["log"])
+            case {"event": LogEvent.GROUP_ERROR}:
+                members = about["job_error_info"]
+                self._fail(
+                    members[0], [log for job in members for log in job["log"]] + about["aux_logs"]
+                )
+        return True
 
-    def print_errors(self) -> None:
-        for message in self._errors():
-            print(f"\n{message}\n", file=sys.stderr)
-        if self._killed:
-            print(
-                f"\nA job was killed, perhaps for lack of memory. {LESS_MEMORY}\n", file=sys.stderr
-            )
+    def _fail(self, job: dict[str, Any], logs: list[str]) -> None:
+        """`logs` begins with the job's own, under its experiment's folder."""
+        name = Path(logs[0]).parts[1] if logs else ""
+        texts = [Path(log).read_text(errors="replace") for log in logs if Path(log).is_file()]
+        if told := next((text for text in texts if ERROR_MARK in text), None):
+            reason = told.partition(ERROR_MARK)[2].strip()
+        else:
+            last = [text.strip().splitlines()[-1] for text in texts if text.strip()][:1]
+            lines = [
+                f"a job of {job['rule_name']} crashed.",
+                job["rule_msg"],
+                *last,
+                *(f"Log: {log}" for log in logs),
+            ]
+            reason = "\n  ".join(filter(None, lines))
+        self._failures[job["jobid"]] = f"Error in experiment {name}: {reason}"
+        if told and FINAL in told:
+            # Snakemake has no such setting. It logs a failure before it counts the attempts.
+            for running in list(self.workflow.scheduler.running):
+                if running.jobid == job["jobid"]:
+                    running.attempt = running.restart_times + 1
+
+    def finish(self) -> None:
+        """The finished experiments' results, and then every failure."""
+        if self._progress:
+            self._progress.close()
+        for plan in self.plans:
+            ranking = Path(*plan.reported("pages"), PRINTED)
+            if ranking.exists():
+                text, folder = ranking.read_text(encoding="utf-8"), RESULTS / plan.name
+                print(f"\n{plan.name}\n{text}\n  Files: {folder}/ (open report.html)", flush=True)
+        for message in dict.fromkeys(self._failures.values()):
+            print(f"\n{message}", file=sys.stderr)
+        if self._killed and self._failures:
+            print(f"\nA job was killed, perhaps for lack of memory. {LESS_MEMORY}", file=sys.stderr)

@@ -12,6 +12,7 @@ from dynsrm.errors import ERROR_MARK, InputError
 from dynsrm.storage.checksums import seal
 
 LESS_MEMORY = "Thin the data with `every`, list smaller classes, or use a larger machine."
+FINAL = "The same input would fail again, so this job is not retried."
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -35,5 +36,7 @@ def plain_errors() -> Iterator[None]:
         yield
     except MemoryError:
         sys.exit(f"{ERROR_MARK}a job ran out of memory. {LESS_MEMORY}")
-    except (InputError, OSError) as error:
+    except InputError as error:
+        sys.exit(f"{FINAL}\n{ERROR_MARK}{error}")
+    except OSError as error:
         sys.exit(f"{ERROR_MARK}{error}")

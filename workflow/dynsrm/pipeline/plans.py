@@ -13,6 +13,7 @@ from dynsrm.errors import InputError
 from dynsrm.families.base import Cost
 from dynsrm.learn.selection import Ranking
 from dynsrm.learn.training import Task
+from dynsrm.pipeline import warm_process
 from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.pipeline.publishing import renewal
 from dynsrm.pipeline.report_jobs import SweepJob
@@ -56,15 +57,27 @@ class Plans:
         for name, plan in self.main.items():
             self._renewals[name] = renewal(plan.report_key, RESULTS / name)
 
-    def script(self, name: str) -> list[str]:
-        """The command that runs a script against the module beside the Snakefile."""
-        folder = self.root / "workflow"
+    @property
+    def _environment(self) -> dict[str, str]:
+        """In which scripts run against the module beside the Snakefile."""
         inherited = None if self.isolated else os.environ.get("PYTHONPATH")
-        search = os.pathsep.join(filter(None, [str(folder), inherited]))
-        python = CONDA_PYTHON if self.isolated else [sys.executable]
-        script = str(folder / "scripts" / f"{name}.py")
+        search = os.pathsep.join(filter(None, [str(self.root / "workflow"), inherited]))
         # Without cached bytecode, compiling dynsrm would be a third of each job's start-up.
-        return ["env", "PYTHONDONTWRITEBYTECODE=", f"PYTHONPATH={search}", *python, script]
+        return {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": search}
+
+    def script(self, name: str) -> list[str]:
+        """The command that runs a script."""
+        scripts = self.root / "workflow" / "scripts"
+        python = (
+            CONDA_PYTHON if self.isolated else [sys.executable, "-S", str(scripts / "launch.py")]
+        )
+        settings = map("=".join, self._environment.items())
+        return ["env", *settings, *python, str(scripts / f"{name}.py")]
+
+    def warm_up(self) -> None:
+        """For a run whose jobs share this machine and this Python."""
+        if sys.platform == "linux" and not self.isolated:
+            self._warm = warm_process.start(self._environment)
 
     def of(self, wildcards: Any) -> Plan:
         """A job finds its settings by the hash in its name, so the two always agree."""

@@ -5,6 +5,9 @@ from typing import Any
 from dynsrm.config.study import Study
 from dynsrm.settings import Record
 
+# What the console prints, with so many classes. A name that begins with a dot is not published.
+PRINTED, MOST_PRINTED = ".printed.txt", 6
+
 
 class PageJob(Record):
     name: str

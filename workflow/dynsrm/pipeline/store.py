@@ -2,17 +2,28 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from dynsrm.compute.locks import try_lock
-from dynsrm.errors import InputError
+from dynsrm.errors import ERROR_MARK, InputError
 from dynsrm.pipeline.plan import RESULTS, Plan
 from dynsrm.storage.checksums import is_sealed
 
 LOCK = RESULTS / ".lock"
 # Under these, a key has one folder for each of several jobs.
 SHARED_STAGES = ("classes", "refits", "reports")
+
+_held = ExitStack()
+
+
+def lock_results() -> None:
+    """Refuse a second run in this folder. Unlike Snakemake's lock, this dies with the run."""
+    RESULTS.mkdir(exist_ok=True)
+    if not _held.enter_context(try_lock(LOCK)):
+        sys.exit(f"{ERROR_MARK}another run is writing to {RESULTS.absolute()}. Wait for it.")
 
 
 def prepare_results(plans: Iterable[Plan]) -> None:

@@ -14,9 +14,9 @@ sys.path.insert(0, str(ROOT / "workflow"))
 from dynsrm.errors import ERROR_MARK, InputError
 from dynsrm.config.experiment import NAME, read_config
 from dynsrm.pipeline.console import Console
-from dynsrm.pipeline.memory import limit_memory
 from dynsrm.pipeline.plan import STORE
 from dynsrm.pipeline.plans import Plans
+from dynsrm.pipeline.resources import limit_memory
 from dynsrm.pipeline.store import lock_results
 
 LOGS = "results/{experiment}/logs"

@@ -12,6 +12,7 @@ dependencies:
       - fsspec>=2025.1
       - h5py>=3.14
       - jinja2>=3.1
+      - loky>=3.5
       - matplotlib>=3.9
       - natsort>=8.4
       - netCDF4>=1.7

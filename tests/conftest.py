@@ -2,6 +2,7 @@ import os
 
 # Tests run side by side, one to a core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 import numpy as np
 import pytest

@@ -4,6 +4,7 @@ import subprocess
 import time
 
 import pandas as pd
+import yaml
 
 from tests.project import SMALL, Project
 
@@ -61,3 +62,20 @@ def test_a_fault_in_the_data_is_told_once_and_without_snakemakes_traceback(tmp_p
     output = Project(tmp_path).run({"data": {"file": "d.csv", "states": "a"}}, succeed=False).output
     assert output.count('"three" is not a number') == 1
     assert "RuleException" not in output
+
+
+def test_bad_data_are_not_retried_and_hide_no_other_crash(tmp_path):
+    (tmp_path / "d.csv").write_text("a\n1\n2\nthree\n4\n5\n")
+    project = Project(tmp_path, own_code=True)
+    script = project.root / "workflow" / "scripts" / "prepare_data.py"
+    fault = """import sys
+open("attempts", "a").write(sys.argv[1].split("/")[1] + " ")
+assert "crashing" not in sys.argv[1], "a bug"
+"""
+    script.write_text(fault + script.read_text())
+    experiments = {"typo": {"data": {"file": "d.csv", "states": "a"}}, "crashing": SMALL}
+    (tmp_path / "my.yaml").write_text(yaml.safe_dump({"experiments": experiments}))
+    output = project.run(succeed=False).output
+    assert sorted((tmp_path / "attempts").read_text().split()) == [*["crashing"] * 3, "typo"]
+    assert '"three" is not a number' in output and "AssertionError: a bug" in output
+    assert len(output.splitlines()) < 12

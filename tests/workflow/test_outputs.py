@@ -19,6 +19,7 @@ def test_the_command_writes_what_python_computes(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "* gaussian_kernel gamma=1" in done.stdout
     assert "results/trial" in done.stdout
+    assert len((done.stdout + done.stderr).splitlines()) <= 40
     assert [path.name for path in project.results.parent.glob("[!.]*")] == ["trial"]
     assert (project.results / "figures" / "errors.pdf").read_bytes().startswith(b"%PDF")
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from pydantic import PositiveInt
+
 from dynsrm.assessment.certificate import certify_learned
 from dynsrm.assessment.scoring import score_classes
 from dynsrm.certification.conditions import ClaimSettings
@@ -41,11 +43,13 @@ class _Call(Study):
     """The states that [wrap](files.md#angles), by name or by position."""
     dt: Positive | None = None
     """The time between rows."""
+    cores: PositiveInt | None = None
+    """How many cores train classes side by side. By default all that this process may use."""
 
 
 _ABOUT_TRAINING = {
     *("classes", "select", "penalty", "sign_draws", "effort", "device"),
-    *("assume_glm", "feedthrough"),
+    *("assume_glm", "feedthrough", "cores"),
 }
 
 
@@ -78,7 +82,7 @@ def identify(
     """
     call = parse(_Call, settings)
     train, test, origin = _prepared(states, inputs, time, groups, test_data, call)
-    return _identify_prepared(train, test, call, origin)
+    return _identify_prepared(train, test, call, origin, call.cores)
 
 
 identify.__doc__ = f"{inspect.getdoc(identify)}\n\n{keyword_help(_Call)}"
@@ -157,7 +161,7 @@ def identify_source(source: Source, test_source: Source | None = None, **setting
 
 
 def _identify_prepared(
-    train: Trajectories, test: Trajectories, study: Study, origin: Origin
+    train: Trajectories, test: Trajectories, study: Study, origin: Origin, cores: int | None = None
 ) -> Result:
     """The stages after the data's. `learn` is handed no test data, and its result is frozen."""
     for text in wrap_warnings(train):
@@ -166,6 +170,7 @@ def _identify_prepared(
         hierarchy(study, Sizes.survey(train) if study.classes is None else Sizes.of(train)),
         train,
         study,
+        cores,
     )
     scores = score_classes(learned, train, test, study)
     return Result(

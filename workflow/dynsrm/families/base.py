@@ -83,6 +83,11 @@ class Cost:
     values: float
     gpu: bool = False
 
+    @property
+    def threads(self) -> int:
+        """How many pay: one more for each few seconds of arithmetic."""
+        return min(8, 1 + int(self.operations / 3e11))
+
 
 class ModelClass(Settings):
     """One class of a hierarchy: a family, with a value for each of its settings.

@@ -1,15 +1,18 @@
 """All that is learned from the training data, frozen before any test data are seen."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
+from dynsrm.compute.progress import Progress
 from dynsrm.config.study import Study
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.families.base import ModelClass
 from dynsrm.learn.finals import FRAGILITY
 from dynsrm.learn.holdout import Holdout
 from dynsrm.learn.selection import Ranking, rank_classes
-from dynsrm.learn.training import Candidate, Task, train_class
+from dynsrm.learn.side_by_side import train_classes
+from dynsrm.learn.training import Candidate, Task
 from dynsrm.model.model import Model
 
 # A refit with this many times the first fit's error on the validation rows is not kept.
@@ -85,15 +88,18 @@ class Learned:
         return [self.model if i == winner else c.model for i, c in enumerate(self.candidates)]
 
 
-def learn(classes: Sequence[ModelClass], train: Trajectories, study: Study) -> Learned:
-    """In one process, what the rules `train_class` and `rank_classes` do."""
+def learn(
+    classes: Sequence[ModelClass], train: Trajectories, study: Study, cores: int | None = None
+) -> Learned:
+    """Without the workflow, what the rules `train_class` and `rank_classes` do."""
     tasks = [first_task(model_class, study) for model_class in classes]
     holdout = Holdout(train, study.seed)
-    candidates = [train_class(task, holdout) for task in tasks]
-    ranking = rank_classes(candidates, holdout, study)
-    first, task = candidates[ranking.winner], second_task(tasks[ranking.winner])
-    if first.outcome.optimism is None:
-        return Learned(candidates, ranking, train_class(task, holdout))
+    with closing(Progress(len(tasks) + 1)) as progress:
+        candidates = train_classes(tasks, holdout, cores, progress)
+        ranking = rank_classes(candidates, holdout, study)
+        first, task = candidates[ranking.winner], second_task(tasks[ranking.winner])
+        if first.outcome.optimism is None:
+            return Learned(candidates, ranking, *train_classes([task], holdout, 1, progress))
     # It has seen all the rows already, so a second fit would only repeat the first.
     changes = {"task": task, "validation": None, "fragile": ranking.fragile}
     return Learned(

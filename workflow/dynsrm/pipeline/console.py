@@ -28,7 +28,7 @@ PREAMBLE = (
 )
 PREAMBLE_EVENTS = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO)
 FAILURE_EVENTS = (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR)
-REPEATED = ("RuleException", "Exiting because a job", "Exiting because of")
+REPEATED = re.compile("^RuleException|^Exiting because a job|At least one job did not complete")
 # How a shell and Python report the signal that Linux sends when memory runs out.
 KILLED = re.compile(r"exit status 137|SIGKILL")
 
@@ -54,7 +54,7 @@ class Console:
         event, text = getattr(record, "event", None), record.getMessage()
         if self._progress is None:
             return not (event in PREAMBLE_EVENTS or text.startswith(PREAMBLE))
-        if record.levelno < logging.WARNING or event in FAILURE_EVENTS or text.startswith(REPEATED):
+        if record.levelno < logging.WARNING or event in FAILURE_EVENTS or REPEATED.search(text):
             return False
         self._progress.clear()
         return True

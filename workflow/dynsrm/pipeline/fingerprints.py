@@ -22,14 +22,16 @@ def fingerprint(*parts: BaseModel | str | int | None) -> str:
 
 
 @cache
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def contents(*paths: Path) -> str:
-    digests = []
-    for path in paths:
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return fingerprint(*digests)
+    return fingerprint(*map(_digest, paths))
 
 
+@cache
 def _ours(path: Path) -> bool:
     """Installed, the package stands among all other libraries. Its own file loads no module."""
     return path.is_relative_to(PACKAGE) and path != PACKAGE / "__init__.py"

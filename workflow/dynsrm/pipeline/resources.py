@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
+from dynsrm.compute.memory import available_megabytes
 from dynsrm.data.sizes import Sizes
 from dynsrm.families.base import Cost
 from dynsrm.learn.training import Task
@@ -11,8 +13,6 @@ BASE_MEGABYTES = 1000
 BASE_MINUTES = 10
 # A cautious rate for one core.
 OPERATIONS_PER_MINUTE = 1e11
-OPERATIONS_PER_THREAD = 3e11
-MOST_THREADS = 8
 DATA_COPIES = 8
 
 
@@ -31,7 +31,7 @@ class Request:
 
     @property
     def threads(self) -> int:
-        return min(MOST_THREADS, 1 + int(self.cost.operations / OPERATIONS_PER_THREAD))
+        return self.cost.threads
 
     def megabytes(self, attempt: int) -> int:
         values = self.cost.values + DATA_COPIES * self.data_values
@@ -41,3 +41,15 @@ class Request:
         return math.ceil(BASE_MINUTES + self.cost.operations / OPERATIONS_PER_MINUTE) * 2 ** (
             attempt - 1
         )
+
+
+def limit_memory(workflow: Any) -> list[str]:
+    """Act as `--resources mem_mb=…` on a local run that lacks it. A larger job then runs alone.
+
+    This is an input function, of no files, because Snakemake chooses its executor only after it
+    has read the Snakefile, and makes its scheduler before `onstart`.
+    """
+    local = workflow.is_main_process and workflow.local_exec
+    if local and workflow.global_resources.get("mem_mb").value is None:
+        workflow.register_resource("mem_mb", available_megabytes())
+    return []

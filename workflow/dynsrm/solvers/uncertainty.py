@@ -85,8 +85,7 @@ def uncertainty(jacobian: Array, residuals: Array, edges: Array, shared: int) ->
 
 def _as_shocks(residuals: Array, influence: Array, owner: Array) -> tuple[Array, Array]:
     """The white shocks behind the `residuals`, and each shock's influence through all of them."""
-    from scipy.linalg import solve_toeplitz
-    from scipy.signal import lfilter
+    from scipy.linalg import solve_banded, solve_toeplitz
 
     count, lags = len(residuals), range(min(MOST_LAGS, len(residuals) // 10) + 1)
     sums = np.array(
@@ -100,12 +99,12 @@ def _as_shocks(residuals: Array, influence: Array, owner: Array) -> tuple[Array,
             best, weights = score, np.append(1, -found)
     if len(weights) == 1:
         return residuals, influence
-    cuts = np.flatnonzero(np.diff(owner)) + 1
-    shocks = [lfilter(weights, 1, part) for part in np.split(residuals, cuts)]
-    effects = [
-        lfilter([1], weights, part[::-1], axis=0)[::-1] for part in np.split(influence, cuts)
-    ]
-    return np.concatenate(shocks), np.concatenate(effects)
+    # The whitening filter, which starts afresh in each segment, as the bands of its transpose.
+    bands, shocks = np.zeros((len(weights), count)), np.zeros(count)
+    for lag, weight in enumerate(weights):
+        bands[-1 - lag, lag:] = weight * (owner[lag:] == owner[: count - lag])
+        shocks[lag:] += bands[-1 - lag, lag:] * residuals[: count - lag]
+    return shocks, solve_banded((0, len(weights) - 1), bands, influence, check_finite=False)
 
 
 def _groups(idle: Array) -> Array:

@@ -1,13 +1,12 @@
 """Which source files a Python file depends on."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 
-@cache
-def _imported(path: Path, modified: int) -> list[str]:
+def _imported(path: Path) -> list[str]:
     """The dotted names that `path` imports, anywhere in it. Relative ones keep their dots."""
     try:
         statements: list[ast.AST] = [ast.parse(path.read_bytes())]
@@ -25,12 +24,18 @@ def _imported(path: Path, modified: int) -> list[str]:
     return names
 
 
-def _files(name: str, importer: Path, root: Path) -> Iterator[Path]:
-    dots = len(name) - len(name.lstrip("."))
-    stem = (importer.parents[dots - 1] if dots else root).joinpath(*name[dots:].split("."))
-    packages = (stem, *stem.parents[: name[dots:].count(".")])
-    candidates = (stem.with_name(f"{stem.name}.py"), *(p / "__init__.py" for p in packages))
-    return filter(Path.is_file, candidates)
+@cache
+def _dependencies(path: Path, modified: int, root: Path) -> list[Path]:
+    """The files under `root` that importing `path` reads at first hand."""
+    found: dict[str, None] = {}
+    for name in _imported(path):
+        dots = len(name) - len(name.lstrip("."))
+        stem, parts = str(path.parents[dots - 1] if dots else root), name[dots:].split(".")
+        for part in parts:
+            stem = f"{stem}/{part}".rstrip("/")
+            found[f"{stem}/__init__.py"] = None
+        found[f"{stem}.py"] = None
+    return list(filter(Path.is_file, map(Path, found)))
 
 
 def import_closure(
@@ -38,7 +43,9 @@ def import_closure(
 ) -> list[Path]:
     """`files` and all that they import from under `root`, through the files to `follow`."""
     found = list(dict.fromkeys(files))
+    seen = set(found)
     for path in found:
-        for name in _imported(path, path.stat().st_mtime_ns):
-            found += [f for f in _files(name, path, root) if f not in found and follow(f)]
+        new = [f for f in _dependencies(path, path.stat().st_mtime_ns, root) if f not in seen]
+        seen.update(new)
+        found += filter(follow, new)
     return found

@@ -1,9 +1,8 @@
-"""Keeping the jobs of a local run within this machine's memory."""
+"""How much memory this process may still take."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import psutil
 
@@ -26,15 +25,3 @@ def _cgroup_limits() -> Iterator[int]:
 
 def available_megabytes() -> int:
     return max(1, min([psutil.virtual_memory().available, *_cgroup_limits()]) // 10**6)
-
-
-def limit_memory(workflow: Any) -> list[str]:
-    """Act as `--resources mem_mb=…` on a local run that lacks it. A larger job then runs alone.
-
-    This is an input function, of no files, because Snakemake chooses its executor only after it
-    has read the Snakefile, and makes its scheduler before `onstart`.
-    """
-    local = workflow.is_main_process and workflow.local_exec
-    if local and workflow.global_resources.get("mem_mb").value is None:
-        workflow.register_resource("mem_mb", available_megabytes())
-    return []

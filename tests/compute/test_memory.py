@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from dynsrm.pipeline import memory
+from dynsrm.compute import memory
 
 
 @pytest.mark.parametrize(

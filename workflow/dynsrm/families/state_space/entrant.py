@@ -16,6 +16,8 @@ UNOBSERVED_STEPS = 10
 # A restart is unsound if its squared error grows this much on more data, or if under other inputs
 # it strays this many times further than the data and the linear model.
 OVERFIT_FACTOR, STRAY_FACTOR = 10, 5
+# The polish goes on if its squared error is this many times that of the search.
+UNFINISHED_FACTOR = 4
 # Early stopping leaves out one of the folds, looks there every few steps, and waits so many looks.
 FOLDS, CHECK_STEPS, PATIENCE = 5, 4, 3
 
@@ -76,6 +78,9 @@ def finished(
         if course.whole is course.search
         else entrant.trained(max(steps // 12, 5), course.whole)
     )
+    if polished.error > UNFINISHED_FACTOR * entrant.error:
+        # Errors add up over the longer runs, as in a position, and only those runs can mend that.
+        polished = polished.trained(steps)
     # Only data that the search did not see can show that it overfitted.
     saw_all = len(course.whole.states) <= len(course.search.states)
     sound = np.isfinite(polished.error) and (

@@ -10,6 +10,8 @@ from dynsrm.families.state_space.network import Network
 MOST_ROWS, LARGER = 400, 1.3
 # What a row of the probe counts, beside a measured one, while the units explain nothing.
 WEIGHT = 0.2
+# The share of a start that may be left at the end of the run.
+UNSETTLED = 0.5
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,17 @@ class Probe:
     error: float
 
     @classmethod
-    def of(cls, linear: Network, segments: Segments, rng: np.random.Generator) -> "Probe":
-        """Each input is enlarged, reversed in time, and begun at a place of its own."""
+    def of(cls, linear: Network, segments: Segments, rng: np.random.Generator) -> "Probe | None":
+        """Each input is enlarged, reversed in time, and begun at a place of its own.
+
+        There is none if the linear model does not settle within the run, as with a position: small
+        differences then add up, and say nothing against a network.
+        """
         rows, m = segments.inputs.shape
         length = np.array([min(rows // 2, MOST_ROWS)])
+        poles = np.linalg.eigvals(linear.m[:, : len(linear.m)])
+        if np.abs(poles).max() ** length[0] > UNSETTLED:
+            return None
         at = (rng.integers(rows, size=m) - np.arange(length[0])[:, None]) % rows
         inputs = LARGER * np.take_along_axis(segments.inputs, at, axis=0)
         run = Segments(np.zeros((len(inputs), len(linear.c))), inputs, length, 0 * length)

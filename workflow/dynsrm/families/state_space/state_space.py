@@ -131,7 +131,8 @@ class StateSpace(ModelClass):
             short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 2) // 3}
             short |= {"free_run_steps": between(100, 200)}
             yield short | cubic
-            yield short | {"integrator": True}
+            if situation.effort == "thorough" or restarts > 1:
+                yield short | {"integrator": True}
 
     def _size(self, order: int, states: int, inputs: int) -> int:
         rows = self.width + self.cubic + states
@@ -182,7 +183,7 @@ class StateSpace(ModelClass):
         recipe, sensors = (
             Recipe(
                 orders,
-                probed=bool(m) and linear.runs.radius == 1 and not self.integrator,
+                probed=bool(m) and not (self.integrator or self.free_run_steps),
                 **self.model_dump(include=shared),
             ),
             find_sensors(data, feedthrough),

@@ -27,6 +27,7 @@ def test_an_unstable_plant_in_closed_loop_stays_unstable_in_the_selected_model()
     result = dynsrm.identify(*held_plant(1.1, 0), classes=classes)
     assert result.learned.horizon == pytest.approx(1 / np.log(1.1), abs=1)
     assert result.model.linearize([0.0], [0.0])[0].item() == pytest.approx(1.1, abs=0.005)
+    assert "The plant is unstable" in repr(result)
 
 
 def test_true_growth_does_not_count_as_blowing_up():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dynsrm.data.scaling import Scaling, moments
+from dynsrm.data.sizes import Sizes
 from dynsrm.data.splits import REST_OF_ALL
 from dynsrm.report.findings import Findings
 
@@ -25,10 +26,17 @@ def cautions(result: Findings) -> Iterator[str]:
         yield "Every class diverged in a free run on the validation data. Trust single steps only."
     elif learned.fragile:
         yield (
-            "The model blew up in a trial with other starts, or larger or faster inputs. No safer "
-            "class came near its error. Keep it to conditions like those of the training data."
+            "The model blew up in a trial with other starts, or larger or faster inputs. Keep "
+            "it to conditions like those of the training data."
         )
-    yield from _from_the_test(result)
+    if result.train.signals.inputs and (steps := Sizes.of(result.train).growth_time):
+        yield (
+            f"The plant is unstable: an error nearly triples in {steps:,} step{'s' * (steps > 1)}. "
+            "Even its true model diverges when recorded inputs are replayed, so the errors of "
+            "whole free runs say nothing. Simulate it with a controller."
+        )
+    else:
+        yield from _from_the_test(result)
     if result.study.classes is not None:
         yield from _edges(result)
 

@@ -1,6 +1,6 @@
 """Time and peak memory of every part, each beside a peer or a floor from the same run.
 
-Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [peers] [steps] [start] [overhead]
+Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [report] [peers] [steps] [start] [overhead]
 """
 
 import subprocess
@@ -229,6 +229,11 @@ def claims() -> None:
         row(name, costs, "one prediction of all the data", floor)
 
 
+def report() -> None:
+    """In a process of its own, so that the first report pays for loading matplotlib."""
+    subprocess.run([sys.executable, ROOT / "benchmarks" / "speed_report.py"], check=True)
+
+
 def peers() -> None:
     import pysindy
     from sklearn.kernel_ridge import KernelRidge
@@ -321,6 +326,16 @@ def overhead() -> None:
 
 if __name__ == "__main__":
     # Commands come first: a child's peak memory starts at its parent's.
-    parts = ("start", "overhead", "interfaces", "peers", "readers", "claims", "steps", "families")
+    parts = (
+        "start",
+        "overhead",
+        "interfaces",
+        "peers",
+        "readers",
+        "report",
+        "claims",
+        "steps",
+        "families",
+    )
     for part in sys.argv[1:] or parts:
         globals()[part]()

@@ -107,16 +107,15 @@ def recovery() -> None:
 
 
 def alarm() -> None:
+    runs = -(-DRAWS // 3)
     for kind in ("steady", "heavy-tailed", "switching"):
         false = 0
-        for seed in range(DRAWS):
+        for seed in range(runs):
             model, rng = learned(seed, kind)
             inputs = rng.normal(size=20_000)
             noise = spreads(kind, rng, len(inputs)) * draws(kind, rng, len(inputs))
             false += not model.check(plant(inputs, noise), inputs).holds
-        print(
-            f"{kind}: {false} alarms in {DRAWS} runs of 20,000 rows, each with a model of its own"
-        )
+        print(f"{kind}: {false} alarms in {runs} runs of 20,000 rows, each with a model of its own")
 
 
 def pendulum(rng, count: int, damping: float) -> tuple[np.ndarray, np.ndarray]:

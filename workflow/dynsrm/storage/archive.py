@@ -57,6 +57,16 @@ def create(path: Path | str, content: str, description: str) -> Iterator[netCDF4
 def store(file: netCDF4.Dataset, arrays: Mapping[str, tuple[tuple[str, ...], Values]]) -> None:
     """Write each (dimensions, values). All are declared first: a later one would move the rest."""
     arrays = {**arrays, END: ((), np.ones(()))}
+    # Classic netCDF has one dimension of length 0 at most, which must come first. Of any other
+    # empty array, only the shape is kept.
+    empty = {name: pair for name, pair in arrays.items() if not all(pair[1].shape)}
+    allowed = next((axes[0] for axes, values in empty.values() if all(values.shape[1:])), None)
+    if shapes := {
+        name: arrays.pop(name)[1].shape
+        for name, (axes, values) in empty.items()
+        if axes[0] != allowed or not all(values.shape[1:])
+    }:
+        file.empty_arrays = json.dumps(shapes)
     for name, (dimensions, values) in arrays.items():
         for dimension, size in zip(dimensions, values.shape, strict=True):
             if dimension not in file.dimensions:
@@ -96,7 +106,10 @@ def read(path: Path | str, content: str) -> tuple[dict[str, Any], dict[str, NDAr
         if arrays.pop(END, None) != 1:
             raise InputError(f"{path} has been cut short. Copy it again.")
         try:
-            return json.loads(file.description), arrays
+            shapes = json.loads(getattr(file, "empty_arrays", "{}"))
+            return json.loads(file.description), arrays | {
+                k: np.empty(v) for k, v in shapes.items()
+            }
         except (AttributeError, ValueError):
             raise InputError(
                 f"{path} is damaged: its description is lost. Copy it again."

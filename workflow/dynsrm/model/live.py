@@ -47,9 +47,8 @@ class Live:
         )
         # Each open forecast's state, beside the row's inputs. The first is the present state.
         self._runs = np.zeros((self.horizon, size + m))
-        length = int(
-            min(max(model.warmup, model.history + max(model.delays, default=0)), dynamics.memory)
-        )
+        reach = model.model_class.history + max(model.delays, default=0)
+        length = int(min(max(model.warmup, reach), dynamics.memory))
         self._window = np.full((length, n + m), np.nan)
         self._shortest = Circles.of(model.signals).shortest
         self._fewest, self._warm = model.map_lags.history, min(model.warmup, length)

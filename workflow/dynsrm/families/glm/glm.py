@@ -32,7 +32,7 @@ class Glm(Linked, ModelClass):
     family: Literal["glm"] = "glm"
     scale: bool = False
     norm: Positive = 100.0
-    """The cap."""
+    """The largest Frobenius norm that Θ may have."""
     method: Literal["least_squares", "fixed_point", "glmtron"] = "least_squares"
     """See [generalised linear systems](glm.md)."""
     option: Annotated[Integer, Field(ge=1, le=2)] | None = None

@@ -18,9 +18,9 @@ def link(values: Array, slope: float) -> Array:
 
 class Linked(Settings):
     link: Literal["relu", "leaky_relu", "identity"] = "relu"
-    """σ."""
+    """The function σ that is applied to each entry of Θx."""
     slope: Annotated[Positive, Field(lt=1)] | None = None
-    """Of the leaky ReLU below 0. Default: 0.5."""
+    """The leaky ReLU's slope below 0. Default: 0.5."""
 
     @model_validator(mode="after")
     def _only_leaky_links_have_a_slope(self) -> Self:

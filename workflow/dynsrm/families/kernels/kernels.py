@@ -44,7 +44,7 @@ class KernelClass(ModelClass):
 
     scale: bool = False
     norm: Positive = 100.0
-    """The cap."""
+    """The largest norm that the model may have. A smaller one gives a smoother model."""
     tolerance: Tolerance | None = None
     """Take the smallest norm whose training error is this close to the optimum, as a share of the
     error of predicting zero. Default: 0.004 under `select: srm`, else 0."""
@@ -158,7 +158,7 @@ class GaussianKernel(KernelClass):
 
     family: Literal["gaussian_kernel"] = "gaussian_kernel"
     gamma: Positive = 1.0
-    """γ."""
+    """How fast the kernel falls with distance. A larger one follows finer detail."""
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
@@ -180,9 +180,9 @@ class PolynomialKernel(KernelClass):
 
     family: Literal["polynomial_kernel"] = "polynomial_kernel"
     degree: Annotated[Count, Field(le=20)] = 2
-    """The highest power."""
+    """The highest degree of the polynomials that the model can express."""
     offset: NonNegative = 1.0
-    """The kernel's constant."""
+    """The kernel's constant. A larger one favours terms of low degree."""
 
     @property
     def is_linear(self) -> bool:

@@ -24,11 +24,11 @@ class ReluNet(ModelClass):
     family: Literal["relu_net"] = "relu_net"
     scale: bool = False
     depth: Annotated[Count, Field(le=20)] = 2
-    """Weight matrices."""
+    """How many weight matrices the network has: one more than its hidden layers."""
     width: Annotated[Count, Field(le=4096)] = 32
-    """Units in a hidden layer."""
+    """How many units each hidden layer has."""
     norm: Positive = 100.0
-    """The cap."""
+    """The [cap on the weights' norm](method.md). A smaller one gives a smoother model."""
 
     def _second_order(self, samples: int, features: int) -> bool:
         weights = self.width * (features + 1)

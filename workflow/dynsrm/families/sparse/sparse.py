@@ -67,7 +67,7 @@ class Sparse(ModelClass):
 
     family: Literal["sparse"] = "sparse"
     degree: Annotated[Count, Field(le=12)] = 3
-    """The highest power."""
+    """The highest degree of the polynomial terms that it chooses from."""
     trigonometric: bool = False
     """Add sines and cosines of the states and of their differences."""
     form: Literal["map", "field"] = "map"

@@ -52,7 +52,7 @@ class StateSpace(ModelClass):
     """Hidden states. With `auto`, one more than a linear model needs, or up to three more on a
     long record."""
     width: Annotated[Index, Field(le=100)] = 8
-    """Smooth units."""
+    """How many smooth units make up the nonlinear part. With none it is linear."""
     cubic: Annotated[Index, Field(le=100)] = 0
     """Cubic units, which are used where they explain the data alone. They extrapolate a polynomial
     system better."""

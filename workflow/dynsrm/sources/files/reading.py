@@ -32,7 +32,7 @@ class Reading(Settings):
     """The signals to predict: names, or positions from 0. Default, for an array: its other
     channels."""
     inputs: Columns = None
-    """The signals that drive them."""
+    """The columns that drive the states, such as commands and measured disturbances."""
     trajectory: Column | None = None
     """The column that names each trajectory."""
     group: Column | None = None
@@ -47,7 +47,7 @@ class Reading(Settings):
     variable: str | None = None
     """The matrix or cell array whose channels `states` picks."""
     time_axis: Annotated[Index, Field(le=2)] | None = None
-    """Of that variable. Default: the longer axis."""
+    """The axis of that variable along which time runs. Default: the longer one."""
     sheet: Column | None = None
     """A workbook's sheet. Default: the only one with numbers."""
     decimal: Literal[".", ","] | None = None

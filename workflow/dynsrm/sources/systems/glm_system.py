@@ -31,25 +31,25 @@ class GlmSystem(Linked, System):
     theta: Matrix | None = None
     """Θ, row by row. Default: random."""
     dimension: Annotated[Count, Field(le=1000)] | None = None
-    """Of a random Θ. Default: 5."""
+    """How many states a random Θ has. Default: 5."""
     rho: Positive | None = None
-    """Of a random Θ. Default: 0.5."""
+    """How slowly a random Θ forgets its start: its [ρ](glm.md). Default: 0.5."""
     skew: Annotated[Real, Field(ge=1)] = 1.0
     """Above 1, a random Θ is rescaled diagonally: still stable, with a larger norm."""
     process_noise: NonNegative = 1.0
-    """Its standard deviation."""
+    """The standard deviation of the noise that is added at each step."""
     distribution: Literal["gaussian", "uniform"] = "gaussian"
-    """Of that noise."""
+    """Which law that noise follows."""
     inputs: Annotated[Index, Field(le=1000)] = 0
     """The number of white Gaussian inputs."""
     input_matrix: Matrix | None = None
-    """Θᵤ. Default: random."""
+    """The matrix Θᵤ by which the inputs act. Default: a random one."""
     input_std: Positive = 1.0
-    """Their standard deviation."""
+    """The standard deviation of the random inputs."""
     start: tuple[Real, ...] | None = None
-    """The first state. Default: 0."""
+    """The state at which each trajectory begins. Default: 0."""
     dt: Positive | None = None
-    """The sampling period."""
+    """The time between two rows."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:

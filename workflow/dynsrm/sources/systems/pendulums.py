@@ -39,7 +39,7 @@ class TriplePendulum(Flow):
 
     system: Literal["triple_pendulum"] = "triple_pendulum"
     start_std: Positive = 0.1
-    """Of the Gaussian, before it is cut."""
+    """The standard deviation of the starts' Gaussian, before it is cut."""
 
     units: ClassVar = {f"theta{i}": "rad" for i in "123"} | {f"omega{i}": "rad/s" for i in "123"}
 

@@ -22,9 +22,9 @@ class System(Source):
 
     system: str
     trajectories: Count = 140
-    """How many."""
+    """How many trajectories are simulated."""
     steps: Count = 5
-    """Transitions in each."""
+    """How many steps each trajectory takes after its start."""
     noise: NonNegative = 0.0
     """The measurement noise's standard deviation."""
 
@@ -81,7 +81,7 @@ class Flow(System):
     """An autonomous differential equation, sampled every `dt`."""
 
     dt: Positive = 0.05
-    """The sampling period."""
+    """The time between two rows."""
 
     units: ClassVar[dict[str, str]]
     longest_step: ClassVar[float] = 0.005

@@ -43,13 +43,13 @@ class UserSystem(System):
     """
 
     dt: Positive | None = None
-    """The sampling period."""
+    """The time between two rows."""
     start: Box | None = None
     """`{low: [...], high: [...]}`, a box of uniform first states."""
     inputs: Index = 0
     """The number of white Gaussian inputs."""
     input_std: Positive = 1.0
-    """Their standard deviation."""
+    """The standard deviation of the random inputs."""
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments of the function, and of `start` if it names them."""
     reads: tuple[str, ...] = ()

@@ -16,3 +16,8 @@ def test_intervals_cover_the_truth_when_residuals_are_correlated(correlation):
         found = uncertainty(columns[:, None], residuals, np.array([0, 400]), shared=1)
         covered.append(abs(estimate[0]) < 1.96 * found.errors[0])
     assert 0.91 < np.mean(covered) < 0.98
+
+
+def test_a_run_that_overflowed_leaves_the_intervals_open():
+    found = uncertainty(np.ones((50, 1, 1)), np.full((50, 1), 1e200), np.array([0, 50]), shared=1)
+    assert np.isinf(found.errors).all()

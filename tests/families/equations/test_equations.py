@@ -150,3 +150,11 @@ def test_a_trajectorys_own_constant_is_inferred_and_the_model_is_certified():
     assert result.model.parameters.value["c"] == pytest.approx(0.3, rel=0.01)
     assert result.model.initial_state(noisy[:, :10])[:, 1] == pytest.approx(rates[:, 0], rel=0.02)
     assert result.model.tube().max() < 0.05
+
+
+def test_an_inputs_dead_time_shows_in_the_equations():
+    inputs = np.random.default_rng(0).normal(size=(400, 1))
+    states = np.convolve(inputs[:, 0], np.append(np.zeros(5), 0.7 ** np.arange(80)))[:400, None]
+    lines, more = ["x0[t] = a*x0[t-1] + u0[t-1]"], {"dead_time": True}
+    model = fit(states, inputs, lines=lines, parameters={"a": 0.5}, more=more).model
+    assert model.equations() == ["x0[t] = 0.7*x0[t-1] + u0[t-5]"]

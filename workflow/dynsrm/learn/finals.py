@@ -86,6 +86,8 @@ class Entrant:
 
     @property
     def size(self) -> int:
+        if estimates := self.model.model_class.estimates(self.model.as_fitted):
+            return 1 + len(estimates.values)
         return 1 + sum(int(np.count_nonzero(values)) for values in self.model.arrays.values())
 
     def excursion(self) -> float:

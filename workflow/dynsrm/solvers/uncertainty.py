@@ -56,7 +56,8 @@ def uncertainty(jacobian: Array, residuals: Array, edges: Array, shared: int) ->
     own = flat[:, shared:]
     starts = np.count_nonzero(np.add.reduceat(np.abs(own), edges[:-1] * signals)) if own.size else 0
     freedom = seen.sum() - shared - starts
-    if not shared or freedom < 1 or not np.isfinite(flat).all():
+    bounded = all(np.abs(values).max(initial=0) < 1e100 for values in (flat, residuals[seen]))
+    if not shared or freedom < 1 or not bounded:
         return Uncertainty(np.full(shared, np.inf), np.zeros(shared), 1)
     norms = column_norms(flat[:, :shared])
     reduced = without_starts(flat[:, :shared] / norms, own, edges * signals)
@@ -99,12 +100,11 @@ def _as_shocks(residuals: Array, influence: Array, owner: Array) -> tuple[Array,
             best, weights = score, np.append(1, -found)
     if len(weights) == 1:
         return residuals, influence
-    # The whitening filter, which starts afresh in each segment, as the bands of its transpose.
-    bands, shocks = np.zeros((len(weights), count)), np.zeros(count)
-    for lag, weight in enumerate(weights):
-        bands[-1 - lag, lag:] = weight * (owner[lag:] == owner[: count - lag])
-        shocks[lag:] += bands[-1 - lag, lag:] * residuals[: count - lag]
-    return shocks, solve_banded((0, len(weights) - 1), bands, influence, check_finite=False)
+    # Row k holds the weight of the residual k rows back, within its own segment.
+    back = np.arange(count) - np.arange(len(weights))[:, None]
+    band = weights[:, None] * ((back >= 0) & (owner[back] == owner))
+    effects = solve_banded((0, len(weights) - 1), band[::-1], influence)
+    return (band * residuals[back]).sum(axis=0), effects
 
 
 def _groups(idle: Array) -> Array:

@@ -73,6 +73,15 @@ class Candidates:
     def _expressions(self) -> list[Expression]:
         return [self.forms[at].at(inner) for at, inner in self.guesses]
 
+    def siblings(self, terms: Sequence[Term]) -> list[Term]:
+        """Fitted inner constants in the other forms that take the same, as a complement does."""
+        return [
+            term._replace(form=at)
+            for term in terms
+            for at, form in enumerate(self.forms)
+            if term.inner and at != term.form and form.guesses == self.forms[term.form].guesses
+        ]
+
     def values(self, states: Array, fixed: Array, more: Sequence[Term] = ()) -> Array:
         """(points, guesses + `more`). A term that is not finite everywhere is 0."""
         known = self.known.known(states, fixed)

@@ -24,8 +24,8 @@ from dynsrm.families.equations.text import check_declarations, deepest_lag, read
 from dynsrm.families.equations.tracker import Belief, Tracker
 from dynsrm.families.situation import FEW_TRANSITIONS, Proposals, Situation
 from dynsrm.families.symbolic.estimates import Estimates
-from dynsrm.families.symbolic.expressions import substitute, total
-from dynsrm.families.symbolic.formulas import Formula, at_lag
+from dynsrm.families.symbolic.expressions import Expression, names, substitute, total
+from dynsrm.families.symbolic.formulas import Formula, at_lag, split_lag
 from dynsrm.settings import Count, Real
 from dynsrm.solvers.solution import Solution
 
@@ -74,8 +74,8 @@ class Equations(ModelClass):
 
     @model_validator(mode="after")
     def _check_lines(self) -> Self:
-        lines, names = read_lines(self.equations), [name for name, _ in self.parameters]
-        check_declarations(lines, names, self.per_trajectory, dict(self.initial))
+        lines, listed = read_lines(self.equations), [name for name, _ in self.parameters]
+        check_declarations(lines, listed, self.per_trajectory, dict(self.initial))
         # A map needs as many rows to start from as it reaches back.
         object.__setattr__(self, "history", max(self.history, deepest_lag(lines)))
         return self
@@ -151,11 +151,21 @@ class Equations(ModelClass):
 
     def _completed(self, fitted: Fitted) -> list[list[Formula]]:
         notes = Notes.of(fitted.arrays)
+        lines, late = self._binding(notes.measured, notes.inputs).lines, fitted.dead_times.values()
+        delays = {name: rows for name, rows in zip(notes.inputs, late, strict=True) if rows}
+
+        def written(line: Line, found: Expression, values: Mapping[str, float]) -> Formula:
+            right = total(substitute(line.right, values), found)
+            rows = {name: split_lag(name) for name in names(right)}
+            earlier = {
+                name: at_lag(stem, (lag or 0) + delays[stem])
+                for name, (stem, lag) in rows.items()
+                if stem in delays
+            }
+            return _formula(line, substitute(right, earlier))
+
         return [
-            [
-                _formula(line, total(substitute(line.right, values), found.get(line.name, 0.0)))
-                for line in self._binding(notes.measured, notes.inputs).lines
-            ]
+            [written(line, found.get(line.name, 0.0), values) for line in lines]
             for found, values in notes.completions
         ]
 
@@ -176,13 +186,13 @@ class Equations(ModelClass):
         ]
 
 
-def _formula(line: Line, right: Any) -> Formula:
+def _formula(line: Line, right: Expression) -> Formula:
     name = at_lag(line.name, 0) if line.kind == "map" else line.name
     return Formula(name, right, "t" * (line.kind == "rate"))
 
 
-def _undecided(names: Sequence[str]) -> str:
-    *others, last = (f"`{name}`" for name in names)
+def _undecided(labels: Sequence[str]) -> str:
+    *others, last = (f"`{name}`" for name in labels)
     if not others:
         return f"The data do not decide {last}: other values of it predict them just as well."
     return (

@@ -105,8 +105,9 @@ class Neighbourhood:
 
     def __init__(self, candidates: Candidates, fit: Fit, terms: Sequence[Term]) -> None:
         self.candidates, self.fit = candidates, fit
-        lines, effects = list(candidates.known.open.values()), _effects(candidates, fit, terms)
-        self.guesses = [*candidates.guesses, *((term.form, term.inner) for term in terms)]
+        more = [*terms, *candidates.siblings(terms)]
+        lines, effects = list(candidates.known.open.values()), _effects(candidates, fit, more)
+        self.guesses = [*candidates.guesses, *((term.form, term.inner) for term in more)]
         width, known = len(self.guesses), len(candidates.known.parameters)
         self.lines = np.repeat(lines, width)
         self.forms = np.tile([at for at, _ in self.guesses], len(lines))
@@ -115,11 +116,19 @@ class Neighbourhood:
         both = np.nan_to_num(fit.sensitivities(effects.reshape(*effects.shape[:2], -1)))
         columns, starts = np.split(both, [len(self.forms)], axis=1)
         target = columns[:, self.current] @ [term.coefficient for term in terms] - fit.residuals
-        joined = np.column_stack([fit.jacobian[:, :known], target, columns])
+        joined = np.column_stack(
+            [fit.jacobian[:, :known], target, columns, fit.jacobian[:, known : len(fit.theta)]]
+        )
         joined = without_starts(joined, starts, fit.edges)
         self._known, self._whole = joined[:, :known], joined[:, known:]
         left = without_starts(self._whole, self._known, np.array([0, len(joined)]))
-        self.target, self.columns = left[:, 0], left[:, 1:]
+        self.target, self.columns = left[:, 0], left[:, 1 : 1 + len(self.forms)]
+        # For each current term, the derivatives in its inner constants.
+        ends = 1 + len(self.forms) + np.cumsum([1 + len(term.inner) for term in terms], dtype=int)
+        self._bends = {
+            at: left[:, end - len(term.inner) : end]
+            for at, term, end in zip(self.current, terms, ends, strict=True)
+        }
         # Nothing but rounding is left of a term that the starts or the known part can mimic.
         self.columns[:, column_norms(self.columns) < 1e-7 * column_norms(columns)] = 0
 
@@ -127,7 +136,8 @@ class Neighbourhood:
         """Among the columns `free`, beside those `kept`."""
         candidates, record, forms = self.candidates, self.fit.record, self.forms[free]
         joined = np.column_stack([self.target, self.columns[:, free]])
-        joined = without_starts(joined, self.columns[:, kept], np.array([0, len(joined)]))
+        fitted = np.hstack([self.columns[:, kept], *(self._bends[at] for at in kept)])
+        joined = without_starts(joined, fitted, np.array([0, len(joined)]))
         costs = candidates.costs[forms] - candidates.rebates[forms] * np.isin(
             forms, self.forms[kept]
         )
@@ -155,9 +165,11 @@ class Neighbourhood:
             kept = [at for at in self.current if self.lines[at] != state]
             own = self.lines == state
             scores |= self._search(every[own], kept, LINE_VISITS)
-            scores |= self._search(
-                every[own & self.candidates.monomials[self.forms]], kept, LINE_VISITS
-            )
+            monomials = every[own & self.candidates.monomials[self.forms]]
+            scores |= self._search(monomials, kept, LINE_VISITS)
+            # With its inner constants free, one term may do the work of several.
+            for at in (at for at in self.current if own[at] and self._bends[at].size):
+                scores |= self._search(monomials, [*kept, at], JOINT_VISITS)
         if len(self.candidates.known.open) > 1:
             scores = self._search(every, [], JOINT_VISITS) | scores
         count = self.fit.record.count

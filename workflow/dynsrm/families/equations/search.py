@@ -105,9 +105,12 @@ class Search:
         ]
 
     def _pruned(self, models: list[Found]) -> list[Found]:
-        """Errors that stay correlated are a fault that no term mends. They flatter small gains."""
+        """Errors that stay correlated are a fault that no term mends. They flatter small gains.
+
+        Their redundancy counts twice: for the fewer independent readings, and for the reader.
+        """
         best = models[0]
-        thrift = min(redundancy(best.fit), best.fit.record.count / FEWEST_INDEPENDENT)
+        thrift = min(redundancy(best.fit) ** 2, best.fit.record.count / FEWEST_INDEPENDENT)
         if thrift <= 1:
             return models
         again = Search(replace(self.candidates, thrift=thrift), PRUNING_FITS)

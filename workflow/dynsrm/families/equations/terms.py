@@ -26,7 +26,7 @@ WAVE, FUNCTION, RARE = 1.5, 3.5, 4.5
 # Over less than a turn, a wave must not undercut the power that it resembles.
 NARROW = 0.8
 # Shares of a variable's range at which an inner constant is tried.
-HALF_POINTS = (0.02, 0.06, 0.15, 0.35, 0.8, 2.0)
+HALF_POINTS = (0.015, 0.04, 0.08, 0.15, 0.3, 0.7, 2.0)
 
 
 @dataclass(frozen=True)
@@ -131,9 +131,9 @@ def _functions(variable: Variable) -> Iterator[tuple[Form, bool]]:
         if near_one:
             yield Form(("/", above, ("+", 1.0, square)), FUNCTION), above == 1
         yield Form(("/", above, ("+", power(K, 2), square)), FUNCTION, halves), above == 1
-    middles = np.quantile(values, [0.15, 0.5, 0.85]) - low + 0.01 * span
+    middles = span * np.array([0.1, 0.2, 0.33, 0.5, 0.67, 0.85])
     if low > -0.02 * size:
-        steps = tuple(pairs((float(m + max(low, 0)) for m in middles), (1.5, 3.0, 6.0)))
+        steps = tuple(pairs((float(m + max(low, 0)) for m in middles), (1.5, 3.0, 5.0, 9.0)))
         for above in (1.0, x):
             if near_one:
                 yield Form(("/", above, ("+", 1.0, x)), FUNCTION), False
@@ -151,7 +151,7 @@ def _functions(variable: Variable) -> Iterator[tuple[Form, bool]]:
         yield Form(("/", 1.0, x), FUNCTION), False
     # A logistic step, up or down. Its place is a logarithm, so that both constants are positive.
     if size < 20 * span:
-        shapes = [(float(r / span), float(m + low)) for r in (4, 10) for m in middles]
+        shapes = [(float(r / span), float(m + low)) for r in (5, 14) for m in middles]
         for sign in (1, -1):
             exponent = ("*", H, x) if sign > 0 else ("neg", ("*", H, x))
             guesses = tuple((math.exp(-sign * rate * middle), rate) for rate, middle in shapes)

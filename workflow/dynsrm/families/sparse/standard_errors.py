@@ -30,7 +30,7 @@ def of_free_runs(model: Expansion, lags: Lags, segments: Segments) -> Uncertaint
     error, starts = FreeRunError(as_parametric(model, lags), segments), segments.edges[:-1]
     jacobian = error.jacobian(theta, segments.states[starts])
     residuals = error.residuals(theta, segments.states[starts])[:, None]
-    if np.isfinite(jacobian).all():
+    if np.abs(jacobian).max() < 1e100:
         residuals = without_starts(residuals, jacobian[:, len(theta) :], segments.edges * n)
     unread = ~np.isfinite(segments.states) if segments.read is None else ~segments.read
     unread[segments.time < lags.history * (lags.history > 1)] = True

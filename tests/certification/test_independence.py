@@ -27,12 +27,12 @@ def claims(result):
 
 
 @pytest.mark.parametrize("name", GAINS)
-def test_losses_that_depend_on_the_order_leave_only_the_sequential_claim(name):
+def test_losses_that_depend_on_the_order_leave_only_the_sequential_claims(name):
     rng = np.random.default_rng(0)
     data = trials(rng, GAINS[name](rng))
     result = dynsrm.identify(*data, **BOUNDED)
-    assert set(claims(result)) == {"sequential_risk"}
-    assert "recorded after these steps" in claims(result)["sequential_risk"].statement
+    assert set(claims(result)) == {"sequential_risk", "sequential_tube"}
+    assert all("recorded after these steps" in c.statement for c in result.model.claims)
     for kind in NEW_TRIALS:
         assert "order of the trials" in result.withheld[kind]
     assert repr(result).count("`group`") == 1
@@ -49,7 +49,7 @@ def test_test_data_that_are_vouched_for_keep_their_claims_after_a_sweep_in_train
     rng = np.random.default_rng(0)
     train, test = trials(rng, GAINS["drift"](rng)), trials(rng, np.full(60, GAIN))
     result = dynsrm.identify(*train, test_data={"states": test[0], "inputs": test[1]}, **BOUNDED)
-    assert set(claims(result)) == {"sequential_risk"}
+    assert set(claims(result)) == {"sequential_risk", "sequential_tube"}
     origin = Origin().with_test(Origin(declared=True))
     certified = certify_learned(result.learned, result.train, result.test, result.study, origin)
     assert set(claims(certified)) == NEW_TRIALS - {"uniform"}

@@ -61,7 +61,7 @@ def test_overlapping_windows_become_their_recording(stride):
     data = from_arrays(np.random.default_rng(0).permutation(windows))
     assert np.array_equal(stitch(data, find_overlaps(Anchors(data))).states, states)
     kinds = [claim["kind"] for claim in dynsrm.identify(windows, classes=LINEAR).certificates]
-    assert kinds == ["sequential_risk"]
+    assert kinds == ["sequential_risk", "sequential_tube"]
     with pytest.raises(dynsrm.InputError, match="share rows"):
         dynsrm.identify(windows, classes=LINEAR, independent=True)
 

@@ -1,5 +1,6 @@
 """The settings of a certificate, and what several claims need. A reason says what is lacking."""
 
+from dynsrm.claims.population import how_rows_count
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.losses import AnyLoss
@@ -34,3 +35,14 @@ def why_dependent(test: Trajectories) -> str | None:
     return (
         None if test.independent else f"It needs independent test trajectories. {test.dependence}"
     )
+
+
+def what_the_past_is(test: Trajectories) -> str:
+    """The end of a sequential claim's statement."""
+    text = "The past is all the training data and the earlier held-out steps."
+    if len(test) > 1:
+        text += (
+            " That includes any training data that were recorded after these steps, or on the "
+            "same subject or day, so it is no forecast for a new one."
+        )
+    return text + how_rows_count(test.signals.uneven, test.signals.bridged)

@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 
 from dynsrm.bounds.held_out import mean_bound, proportion_bound, sequential_bound
-from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_untested
+from dynsrm.certification.conditions import (
+    ClaimSettings,
+    what_the_past_is,
+    why_dependent,
+    why_untested,
+)
 from dynsrm.certification.quantile import upper_quantile
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import CappedRisk, MeanRisk, SequentialRisk, TrajectoryError
-from dynsrm.claims.population import Population, how_rows_count, one_per_unit
+from dynsrm.claims.population import Population, one_per_unit
 from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
@@ -154,14 +159,7 @@ def _sequential_risk(losses: _Losses, cap: float, test: Trajectories) -> Claim |
         f"held-out steps, is at most {at_most(value)}. This says nothing about later times, "
         "unvisited states, other trajectories, the stationary risk or multi-step rollouts. The "
         f"error is the {losses.loss.name} loss, truncated at the cap {cap:.3g}, which "
-        f"{over:,} of the steps passed. The past is all the training "
-        "data and the earlier held-out steps."
+        f"{over:,} of the steps passed. {what_the_past_is(test)}"
     )
-    text += how_rows_count(test.signals.uneven, test.signals.bridged)
-    if len(test) > 1:
-        text += (
-            " That includes any training data that were recorded after these steps, or on the "
-            "same subject or day, so it is no forecast for a new one."
-        )
     keys = {"cap": cap, "passed": over / steps, "steps": steps}
     return losses.claim(SequentialRisk, value, cap, text, **keys)

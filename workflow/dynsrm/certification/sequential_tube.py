@@ -7,11 +7,10 @@ import numpy as np
 
 from dynsrm.bounds.held_out import sequential_bound
 from dynsrm.certification.calibration import Calibration, calibrated_band
-from dynsrm.certification.conditions import ClaimSettings, why_untested
+from dynsrm.certification.conditions import ClaimSettings, what_the_past_is, why_untested
 from dynsrm.certification.tube_terms import tube_terms
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
 from dynsrm.claims.kinds import SequentialTube
-from dynsrm.claims.population import how_rows_count
 from dynsrm.data.segments import predictable_pieces
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.model.free_runs import run_freely, window_starts
@@ -53,9 +52,7 @@ def sequential_tube(
         f"these {windows:,} held-out windows, is at most {at_most(100 * exit_rate)}%. It left in "
         f"{count:,} of them. Each run starts from the {start} before its window, and gets the "
         f"inputs that were really applied.{limits} This says nothing about later times, unvisited "
-        "states, other trajectories, other inputs or longer runs. The past is all the training "
-        "data and the earlier held-out rows."
-        + how_rows_count(test.signals.uneven, test.signals.bridged)
+        f"states, other trajectories, other inputs or longer runs. {what_the_past_is(test)}"
     )
     # A tube that may be left more often than not promises nothing of use.
     keys["vacuous"] |= exit_rate >= 0.5

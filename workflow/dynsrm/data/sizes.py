@@ -7,7 +7,6 @@ from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.instability import growth_rate
 from dynsrm.data.interpolation import interpolated
-from dynsrm.data.signals import Signals
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
@@ -35,8 +34,6 @@ class Sizes(Record):
     delayed: bool = False
     # What the user should hear before any training. Only `survey` looks for it.
     warnings: list[str] = []
-    # What listed classes are checked against. Only `survey` fills them in.
-    signals: Signals | None = None
     # The steps in which a clearly unstable system multiplies an error by e.
     growth_time: int | None = None
     # Whether runs bridge missing readings; and then the sizes that maps see, if they see any.
@@ -71,7 +68,7 @@ class Sizes(Record):
         """With what takes longer to find, and what only the default hierarchy needs."""
         delays = () if data.signals.bridged else find_dead_times(lifted(data))
         delayed = max(delays, default=0) > SHORT_DELAY
-        found = {"delayed": delayed, "warnings": wrap_warnings(data), "signals": data.signals}
+        found = {"delayed": delayed, "warnings": wrap_warnings(data)}
         return cls.of(data).model_copy(update=found)
 
     def warmup(self, given: int | None) -> int:

@@ -9,9 +9,6 @@ from dynsrm.families.situation import Situation
 
 def hierarchy(study: Study, sizes: Sizes) -> list[ModelClass]:
     if study.classes is not None:
-        for model_class in study.classes:
-            if sizes.signals:
-                model_class.check(sizes.signals, study.feedthrough)
         return list(study.classes)
     if not sizes.bridged:
         return _proposed(study, sizes)

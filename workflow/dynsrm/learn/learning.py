@@ -92,6 +92,8 @@ def learn(
     classes: Sequence[ModelClass], train: Trajectories, study: Study, cores: int | None = None
 ) -> Learned:
     """Without the workflow, what the rules `train_class` and `rank_classes` do."""
+    for model_class in classes:
+        model_class.check(train.signals, study.feedthrough)
     tasks = [first_task(model_class, study) for model_class in classes]
     holdout = Holdout(train, study.seed)
     with closing(Progress(len(tasks) + 1)) as progress:

@@ -75,9 +75,9 @@ def _resized(fit: Fit) -> Fit:
     return replace(fit.tuned(sizes=sizes), record=record, offsets=0 * fit.offsets)
 
 
-def _attempt(fit: Fit) -> Fit:
+def _attempt(fit: Fit, pulls: bool) -> Fit:
     stages = []
-    for share in (*PULLS, 0) if fit.system.direct else (0, 0):
+    for share in (*PULLS, 0) if pulls and fit.system.direct else (0, 0):
         gain = fit.record.count * (ROUGH if share else SAME)
         stages.append(_resized(with_integrator(pulled(fit, share))).improved(40, gain, near=False))
         fit = stages[-1] if stages[-1].mean_square < np.inf else fit
@@ -101,7 +101,9 @@ def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
     first = first.tuned(tolerance=EXACT / 10)
     for number in range(attempts):
         guess = _another_guess(first, fits[0], number, rng) if number else first
-        fits = sorted([*fits, _attempt(guess)], key=lambda fit: fit.deviance)
+        # A pull can lead every guess to one optimum, so those near a good free run go without.
+        pulls = number % 2 == 1 or not number or fits[0].weighting.gains.any()
+        fits = sorted([*fits, _attempt(guess, bool(pulls))], key=lambda fit: fit.deviance)
         best = fits[0]
         if best.deviance == np.inf:
             continue

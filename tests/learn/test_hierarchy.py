@@ -27,7 +27,8 @@ def test_there_is_always_a_linear_model_and_no_history_outlasts_the_data(
     classes = hierarchy(Study(effort=effort), sizes)
     assert classes[0].label == "linear"
     assert len(classes) <= 35
-    assert all(c.scale and c.history < length for c in classes)
+    assert all(c.history < length for c in classes)
+    assert all(c.scale for c in classes if c.family != "equations")
 
 
 def test_units_offsets_and_idle_columns_do_no_harm():

@@ -63,3 +63,28 @@ def test_seeing_all_rows_does_not_let_poor_equations_win():
     result = dynsrm.identify(states[:, None], dt=0.3)
     assert "equations" in " ".join(result.summary.iloc[:, 0])
     assert result.model.model_class.family != "equations"
+
+
+def awkward_records():
+    rng = np.random.default_rng(0)
+    decay = np.exp(-0.1 * np.arange(30))[:, None] + 0.01 * rng.normal(size=(30, 1))
+    gaps = np.hstack([decay, decay**2])
+    gaps[::2, 0] = gaps[1::2, 1] = np.nan
+    return {
+        "constant state": (np.hstack([decay, 0 * decay - 2]), None),
+        "offset, idle input": (1e9 + 1e3 * decay, np.hstack([0 * decay + 7, decay[::-1]])),
+        "pairs of rows": (rng.normal(size=(20, 1, 1)) * np.array([[1], [0.5]]), None),
+        "white noise": (rng.normal(size=(40, 1)), None),
+        "never read together": (gaps, None),
+        "five rows": (decay[:6], None),
+        "zeros and ones": (1.0 * (decay > 0.5), None),
+    }
+
+
+@pytest.mark.parametrize("name", awkward_records())
+def test_an_awkward_record_gets_equations_that_run(name):
+    states, inputs = awkward_records()[name]
+    classes = {"family": "equations", "search_fits": 10}
+    model = dynsrm.identify(states, inputs, classes=classes, test_share=0).model
+    assert len(model.equations()) == states.shape[-1]
+    assert np.isfinite(model.predict(states, inputs)[..., -1, :]).all()

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import timeit
+import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -92,9 +93,25 @@ def quickest(call) -> tuple[float, float]:
     return min(seconds), max(megabytes)
 
 
+def allocated(call, repeats: int = 1) -> tuple:
+    """The result, the least seconds, and the megabytes that the call allocates at its peak.
+
+    The process's size would hide the reuse of freed memory, so a further call is traced.
+    """
+    result, seconds = timed(call, repeats)
+    tracemalloc.start()
+    try:
+        call()
+        return result, seconds, tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()
+
+
 def row(name: str, cells: list[tuple[float, float]], floor: str, floor_seconds: float) -> None:
     """One cell for each size. The floor is for the last."""
     growth = f"; grows {cells[-1][0] / cells[-2][0]:.1f}×" if len(cells) > 1 else ""
+    if len(cells) > 1 and cells[-2][1] > 0:
+        growth += f" in time, {cells[-1][1] / cells[-2][1]:.1f}× in memory"
     times = " / ".join(f"{seconds:.3g}" for seconds, _ in cells)
     print(
         f"{name:58} {times} s, {cells[-1][1]:.0f} MB{growth}; {cells[-1][0] / floor_seconds:.3g}× {floor}",
@@ -122,10 +139,10 @@ def families() -> None:
             train_class(task, from_arrays(*system(300, states, rows))).model.simulate(x[:, :1], u)
             cells = {"fit": [], "predict": [], "free run": []}
             for xs, us in data:
-                fit, *cost = measured(lambda: train_class(task, from_arrays(xs, us)))
+                fit, *cost = allocated(lambda: train_class(task, from_arrays(xs, us)))
                 cells["fit"].append(cost)
-                cells["predict"].append(quickest(lambda: fit.model.predict(xs, us)))
-                cells["free run"].append(quickest(lambda: fit.model.simulate(xs[:, :1], us)))
+                cells["predict"].append(allocated(lambda: fit.model.predict(xs, us), 3)[1:])
+                cells["free run"].append(allocated(lambda: fit.model.simulate(xs[:, :1], us), 3)[1:])
             for step, costs in cells.items():
                 row(f"{shape}, {family}, {step}", costs, "one least squares", floor)
 

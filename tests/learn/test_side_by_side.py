@@ -16,20 +16,23 @@ CLASSES = [
 ]
 
 
-def test_a_workers_fits_are_those_of_the_caller(monkeypatch):
+def test_a_workers_fits_are_those_of_the_caller_and_it_serves_the_next_call(monkeypatch):
     alone = dynsrm.identify(*driven(), classes=CLASSES, cores=1).summary
-    work, here = side_by_side._Queue.work, []
+    work, here, workers = side_by_side._Queue.work, [], []
 
     def after_a_workers_fit(queue, holdout):
         deadline = time.monotonic() + 120
         while not queue.fits and time.monotonic() < deadline:
             time.sleep(0.01)
         here.append(len(queue.fits))
+        workers.append(queue.workers.submit(os.getpid).result())
         return work(queue, holdout)
 
     monkeypatch.setattr(side_by_side._Queue, "work", after_a_workers_fit)
     shared = dynsrm.identify(*driven(), classes=CLASSES, cores=2).summary
+    dynsrm.identify(*driven(), classes=CLASSES, cores=2)
     assert here[0] >= 1
+    assert workers[0] == workers[1] != os.getpid()
     pd.testing.assert_frame_equal(
         *(table.drop(columns="fit_seconds") for table in (alone, shared)), check_exact=True
     )

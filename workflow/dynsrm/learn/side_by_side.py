@@ -1,11 +1,13 @@
 """Fitting classes on several cores, outside the workflow. The figures are those of one core."""
 
+import atexit
 import multiprocessing
+import os
 import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -62,6 +64,22 @@ def _load() -> None:
     load_interpreter()
 
 
+@lru_cache(maxsize=1)
+def _pool(count: int, owner: int) -> Any:
+    """Workers that serve the next call too, unless it is in a fork of the process `owner`.
+
+    Unlike multiprocessing's, they do not run the user's script again. loky's reusable ones belong
+    to the thread that asks for them, and each call asks from a new thread.
+    """
+    import loky
+
+    return loky.ProcessPoolExecutor(count, timeout=60)
+
+
+# loky prints an error for a pool that outlives the modules.
+atexit.register(_pool.cache_clear)
+
+
 class _Queue:
     def __init__(self, tasks: Sequence[Task], order: list[int], progress: Progress) -> None:
         self.tasks, self.waiting, self.progress = tasks, deque(order), progress
@@ -95,8 +113,7 @@ class _Queue:
 
         count = min((cores or loky.cpu_count()) // threads, most) - 1
         if count > 0 and self.waiting:
-            # Unlike multiprocessing's, these workers do not run the user's script again.
-            self.workers = loky.get_reusable_executor(count, timeout=60)
+            self.workers = _pool(count, os.getpid())
             for _ in range(count):
                 threading.Thread(
                     target=self._feed, args=(self.workers, holdout), daemon=True
@@ -105,10 +122,12 @@ class _Queue:
     def _feed(self, workers: Any, holdout: Holdout) -> None:
         """A fit that fails in a worker goes back to the caller, where any error is then raised."""
         at = None
-        with suppress(Exception):
+        try:
             workers.submit(_load).result()
             while (at := self._take()) is not None:
                 self._deliver(at, workers.submit(_fit, self.tasks[at], holdout).result())
+        except Exception:
+            _pool.cache_clear()  # A pool that has lost a worker takes no more work.
         if at is not None:
             with self.changed:
                 self.waiting.append(at)
@@ -118,4 +137,5 @@ class _Queue:
         """After an error or Ctrl-C, nothing goes on in the background."""
         self.waiting.clear()
         if self.workers and len(self.fits) < len(self.tasks):
+            _pool.cache_clear()
             self.workers.shutdown(wait=False, kill_workers=True)

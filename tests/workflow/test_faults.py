@@ -4,6 +4,7 @@ import subprocess
 import time
 
 import pandas as pd
+import psutil
 import yaml
 
 from tests.project import SMALL, Project
@@ -79,3 +80,31 @@ assert "crashing" not in sys.argv[1], "a bug"
     assert sorted((tmp_path / "attempts").read_text().split()) == [*["crashing"] * 3, "typo"]
     assert '"three" is not a number' in output and "AssertionError: a bug" in output
     assert len(output.splitlines()) < 12
+
+
+def test_ctrl_c_ends_a_job_that_does_not_notice_it_and_is_no_crash(tmp_path):
+    (tmp_path / "deaf.py").write_text("""import os, pathlib, signal, time
+def step(x):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    pathlib.Path(f"{os.getpid()}.pid").touch()
+    time.sleep(100)
+""")
+    project = Project(tmp_path)
+    data = {"system": "deaf.py:step", "start": {"low": [0], "high": [1]}}
+    project.configure({"data": data, "classes": [{"family": "linear"}]})
+    run = subprocess.Popen(
+        project.command(),
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # A shell's background jobs, as a test run may be, inherit that the signal is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while run.poll() is None and not list(tmp_path.glob("*.pid")):
+        time.sleep(0.02)
+    job = psutil.Process(int(next(tmp_path.glob("*.pid")).stem))
+    os.killpg(run.pid, signal.SIGINT)
+    output = run.communicate()[1]
+    job.wait(30)
+    assert "The run was stopped" in output and "crashed" not in output

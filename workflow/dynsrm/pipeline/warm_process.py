@@ -56,20 +56,23 @@ def serve(descriptor: int) -> None:
     gc.freeze()
     listener, forks = socket.socket(fileno=descriptor), multiprocessing.get_context("fork")
     running: dict[socket.socket, multiprocessing.process.BaseProcess] = {}
-    while 0 not in (
-        ready := wait([0, listener, *running, *(j.sentinel for j in running.values())])
-    ):
-        for connection, job in list(running.items()):
-            if connection in ready or job.sentinel in ready:
-                _end(connection, running.pop(connection), cancelled=job.sentinel not in ready)
-        if listener in ready and (request := _request(connection := listener.accept()[0])):
-            others = [listener, connection, *running]
-            running[connection] = forks.Process(target=_run, args=(*request, others))
-            running[connection].start()
-            for stream in request[0]:
-                os.close(stream)
-    for job in running.values():
-        job.kill()
+    try:
+        while 0 not in (
+            ready := wait([0, listener, *running, *(j.sentinel for j in running.values())])
+        ):
+            for connection, job in list(running.items()):
+                if connection in ready or job.sentinel in ready:
+                    _end(connection, running.pop(connection), cancelled=job.sentinel not in ready)
+            if listener in ready and (request := _request(connection := listener.accept()[0])):
+                others = [listener, connection, *running]
+                running[connection] = forks.Process(target=_run, args=(*request, others))
+                running[connection].start()
+                for stream in request[0]:
+                    os.close(stream)
+    finally:
+        # Python would wait for them, and a job in a compiled loop does not notice Ctrl-C.
+        for job in running.values():
+            job.kill()
 
 
 def _request(connection: socket.socket) -> tuple[list[int], list[str], dict[str, str]] | None:

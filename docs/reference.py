@@ -68,7 +68,7 @@ def _values(schema: dict[str, Any]) -> str:
         return " or ".join(filter(None, map(_values, schema["anyOf"])))
     if "enum" in schema:
         return ", ".join(f"`{_shown(value)}`" for value in schema["enum"])
-    kind = {"null": "", "array": "list", "string": "text"}.get(
+    kind = {"null": "", "array": "list", "object": "mapping", "string": "text"}.get(
         schema.get("type", "null"), schema.get("type")
     )
     limits = ", ".join(f"{sign} {schema[key]:,}" for key, sign in SIGNS.items() if key in schema)
@@ -92,7 +92,7 @@ def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
             "required"
             if field.is_required()
             else ""
-            if field.default in (None, ())
+            if field.default_factory or field.default in (None, ())
             else f"`{_shown(field.default)}`"
         )
         meaning = meanings(kind).get(key, "").removesuffix(".")
@@ -100,9 +100,14 @@ def table(kind: type[BaseModel], known: type[BaseModel] | None = None) -> str:
     return "| Key | Values | Default | Meaning |\n|---|---|---|---|\n" * bool(rows) + "".join(rows)
 
 
+def _summary(kind: type) -> str:
+    """The first paragraph of its docstring."""
+    return " ".join(kind.__doc__.split("\n\n")[0].split())
+
+
 def _entries(registry: dict[str, Any], known: type[BaseModel]) -> list[str]:
     return [
-        f"### `{name}`\n\n{kind.__doc__.splitlines()[0]}\n\n{table(kind, known)}".rstrip() + "\n"
+        f"### `{name}`\n\n{_summary(kind)}\n\n{table(kind, known)}".rstrip() + "\n"
         for name, kind in registry.items()
     ]
 

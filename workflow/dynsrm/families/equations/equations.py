@@ -57,7 +57,7 @@ class Equations(ModelClass):
     per_trajectory: Texts = ()
     """The parameters that differ between trajectories."""
     initial: Values = ()
-    """The value of a hidden state at the start of every trajectory, where that is known."""
+    """`{name: value}` for each hidden state that starts every trajectory at a known value."""
     attempts: Annotated[Count, Field(le=1000)] = 10
     """The most first guesses: yours, and then others within a factor of 10."""
     search_fits: Annotated[Count, Field(le=100_000)] = 150

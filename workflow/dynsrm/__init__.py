@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dynsrm.errors import InputError
+
 if TYPE_CHECKING:
     from dynsrm.api import certify, identify
-    from dynsrm.errors import InputError
     from dynsrm.model.model import Model, load
     from dynsrm.report.result import Result
 
@@ -14,7 +15,6 @@ __all__ = ["InputError", "Model", "Result", "certify", "identify", "load"]
 
 # Imported on first use: every job imports this package, and start-up outweighs most solvers.
 _HOMES = {
-    "InputError": "errors",
     "Model": "model.model",
     "Result": "report.result",
     "certify": "api",

@@ -55,15 +55,15 @@ def _nystroem(goal: float, ours: float) -> None:
     (x, y), (test_x, test_y) = pairs(200_000, "training data"), pairs(2000, "test data")
 
     def fit(components: int):
-        features, gram, pull = (
+        features, gram, moment = (
             Nystroem(gamma=1, n_components=components, random_state=0).fit(x),
             0,
             0,
         )
         for start in range(0, len(x), 20_000):
             block = features.transform(x[start : start + 20_000])
-            gram, pull = gram + block.T @ block, pull + block.T @ y[start : start + 20_000]
-        return features, np.linalg.solve(gram + 1e-8 * np.eye(components), pull)
+            gram, moment = gram + block.T @ block, moment + block.T @ y[start : start + 20_000]
+        return features, np.linalg.solve(gram + 1e-8 * np.eye(components), moment)
 
     for components in (500, 600, 700, 850, 1000, 2000):
         (features, weights), theirs = timed(lambda: fit(components))

@@ -44,11 +44,11 @@ def looks_cut(data: Trajectories, few: int = 0) -> bool:
 
     def past(rows: Array) -> Array:
         earlier = [rows - np.minimum(lag, data.age[rows]) for lag in range(lags)]
-        acting = (
+        driving = (
             np.nan_to_num((data.inputs[r] - scaling.centre[n:]) / scaling.spread[n:])
             for r in earlier
         )
-        return np.column_stack([*map(standard, earlier), *acting, np.ones(len(rows))])
+        return np.column_stack([*map(standard, earlier), *driving, np.ones(len(rows))])
 
     # Where a trajectory is heading is a linear prediction, fitted inside the trajectories.
     inner = np.flatnonzero(data.age >= lags)

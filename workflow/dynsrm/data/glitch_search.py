@@ -193,6 +193,6 @@ def _idle_inputs(data: Trajectories, wild: Array) -> tuple[Array, Array]:
     index, channels = np.nonzero(wild[last])
     if not len(index):
         return index, channels
-    acting = np.fmax.reduce(np.abs(np.delete(data.inputs, last, axis=0)))
-    far = np.abs(data.inputs[last[index], channels]) > 2 * WILD * acting[channels]
+    largest = np.fmax.reduce(np.abs(np.delete(data.inputs, last, axis=0)))
+    far = np.abs(data.inputs[last[index], channels]) > 2 * WILD * largest[channels]
     return last[index[far]], channels[far]

@@ -141,8 +141,8 @@ def stitch(data: Trajectories, overlaps: list[Overlap]) -> Trajectories:
 
     rows = firsts[data.owner] + data.time
     states, inputs = (np.full((total, v.shape[1]), np.nan) for v in (data.states, data.inputs))
-    acting = complete(data.inputs)
-    states[rows], inputs[rows[acting]] = data.states, data.inputs[acting]
+    known = complete(data.inputs)
+    states[rows], inputs[rows[known]] = data.states, data.inputs[known]
     if not np.array_equal(states[rows], data.states, equal_nan=True):
         a, b, _ = overlaps[0]
         raise InputError(

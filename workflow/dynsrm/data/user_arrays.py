@@ -125,12 +125,12 @@ def from_arrays(
     several = _is_several(states)
     parts = _parts(states, "states", several)
     if inputs is None:
-        acting = [part[..., :0] for part in parts]
+        controls = [part[..., :0] for part in parts]
     else:
-        acting = _parts(inputs, "inputs", several)
-        if len(acting) != len(parts):
-            raise InputError(f"There are {len(parts)} `states` but {len(acting)} `inputs`.")
-        for index, (part, given) in enumerate(zip(parts, acting, strict=True)):
+        controls = _parts(inputs, "inputs", several)
+        if len(controls) != len(parts):
+            raise InputError(f"There are {len(parts)} `states` but {len(controls)} `inputs`.")
+        for index, (part, given) in enumerate(zip(parts, controls, strict=True)):
             if given.ndim == 2 < part.ndim and given.shape[0] == part.shape[0]:
                 given = given[..., None]
             if given.shape[:-2] != part.shape[:-2]:
@@ -138,11 +138,11 @@ def from_arrays(
                     f"`inputs` has the shape {given.shape} and `states` {part.shape}. Give "
                     "inputs for each trajectory, as (trajectories, time, channels)."
                 )
-            acting[index] = aligned(given, part.shape[-2])
-    for name, group in (("states", parts), ("inputs", acting)):
+            controls[index] = aligned(given, part.shape[-2])
+    for name, group in (("states", parts), ("inputs", controls)):
         if len({part.shape[-1] for part in group}) > 1:
             raise InputError(f"The `{name}` differ in their number of signals. Time comes first.")
-    signals = numbered(parts[0].shape[-1], acting[0].shape[-1], period)
+    signals = numbered(parts[0].shape[-1], controls[0].shape[-1], period)
     names = {"states": _columns(states, several), "inputs": _columns(inputs, several)}
     update: dict[str, Any] = {key: value for key, value in names.items() if value}
     headings = {
@@ -152,7 +152,7 @@ def from_arrays(
     update["units"] = {name: u for name, text in headings.items() if (u := split_unit(text)[1])}
     signals = signals.model_copy(update=update)
     return join(
-        parts, acting, signals, groups, None if time is None else times_of(time, parts, several)
+        parts, controls, signals, groups, None if time is None else times_of(time, parts, several)
     )
 
 

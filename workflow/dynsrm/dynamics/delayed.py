@@ -44,12 +44,12 @@ class Delayed(Wrapper):
         return self.inner.output(*self._split(state, inputs)[:2])
 
     def step(self, state: Array, inputs: Array, outputs: Array) -> Array:
-        own, acting, queue = self._split(state, inputs)
-        return np.hstack([self.inner.step(own, acting, outputs), queue])
+        own, delayed, queue = self._split(state, inputs)
+        return np.hstack([self.inner.step(own, delayed, outputs), queue])
 
     def advance(self, state: Array, inputs: Array) -> tuple[Array, Array]:
-        own, acting, queue = self._split(state, inputs)
-        following, outputs = self.inner.advance(own, acting)
+        own, delayed, queue = self._split(state, inputs)
+        following, outputs = self.inner.advance(own, delayed)
         return np.hstack([following, queue]), outputs
 
     def start(self, measured: Array, inputs: Array) -> Array:
@@ -63,11 +63,11 @@ class Delayed(Wrapper):
         moved = delayed_inputs(places.reshape(-1, self.inputs), time, self.delays)
         moved = np.where(np.isnan(moved), np.arange(moved.size).reshape(moved.shape), moved)
         padded = np.concatenate([inputs, np.zeros((runs, self.longest, self.inputs))], axis=1)
-        acting = padded.reshape(-1)[moved.astype(int).reshape(places.shape)]
-        queue = acting[:, length + np.array(self.delays)[self._signal] - self._back, self._signal]
+        delayed = padded.reshape(-1)[moved.astype(int).reshape(places.shape)]
+        queue = delayed[:, length + np.array(self.delays)[self._signal] - self._back, self._signal]
         first = self.longest if length >= self._skips_from else max(length - self.inner.memory, 0)
         used = slice(int(first), length)
-        return np.hstack([self.inner.start(measured[:, used], acting[:, used]), queue])
+        return np.hstack([self.inner.start(measured[:, used], delayed[:, used]), queue])
 
     def predict(self, data: Trajectories, rows: Array) -> Array:
         data = replace(data, inputs=delayed_inputs(data.inputs, data.time, self.delays))

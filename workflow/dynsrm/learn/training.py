@@ -125,13 +125,13 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
     seen, scaling = model_class.view(part)
     delays = () if seen.signals.bridged else model_class.delays(seen, training.feedthrough)
     seen = without_dead_time(seen, delays) if delays else seen
-    acting = samples if seen is part else Samples(seen, samples.lags)
-    if not len(acting.rows):
+    viewed = samples if seen is part else Samples(seen, samples.lags)
+    if not len(viewed.rows):
         raise FitError("no trajectory is longer than its `history` and the dead time together.")
     if part.signals.bridged and not model_class.continuous:
-        acting = _for_a_map(acting)
+        viewed = _for_a_map(viewed)
     with acquire(training.device, cost.gpu) as device:
-        solution, seconds = _solve(task, acting, scaling, device, sizes.warmup(training.warmup))
+        solution, seconds = _solve(task, viewed, scaling, device, sizes.warmup(training.warmup))
 
     model = Model(
         model_class,

@@ -76,7 +76,7 @@ class OrderedClass(ModelClass):
         )
         fit, sections = solution.value, solution.value.sections
         arrays = tune_noise(
-            sections.system, *fit.run(), fit.acting(), problem.warmup, shift=sections.shift
+            sections.system, *fit.run(), fit.shaped_segments(), problem.warmup, shift=sections.shift
         )[0]
         if shapes := sections.shapes:
             # In a file, only an array's first axis may be empty.

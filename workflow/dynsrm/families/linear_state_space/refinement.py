@@ -72,7 +72,7 @@ class Fit:
         sections = replace(self.sections, angles=angles, shapes=shapes, weights=weights)
         return Fit.started(sections, self.segments)
 
-    def acting(self) -> Segments:
+    def shaped_segments(self) -> Segments:
         """The segments, with the inputs as they reach the linear part."""
         if not self.sections.shapes:
             return self.segments

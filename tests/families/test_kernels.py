@@ -22,7 +22,8 @@ def test_a_class_reaches_the_optimum_of_its_ball(swings, settings, kernel):
     residuals = vectors * np.sqrt(eigenvalues.clip(0)) @ variable - targets
     best = minimum(cp.mean(cp.norm(residuals, axis=1)), [cp.norm(variable, axis=0) <= 0.4])
 
-    result = dynsrm.identify(states, classes=[settings | {"norm": 0.4}], test_share=0)
+    classes = [settings | {"norm": 0.4, "tolerance": 0}]
+    result = dynsrm.identify(states, classes=classes, test_share=0, select="srm")
     assert result.summary["train_error"][0] == pytest.approx(best, rel=1e-4)
     parameters = result.model.arrays
     expansion, gram = parameters["expansion"], kernel(parameters["centres"], parameters["centres"])

@@ -142,7 +142,9 @@ def families() -> None:
                 fit, *cost = allocated(lambda: train_class(task, from_arrays(xs, us)))
                 cells["fit"].append(cost)
                 cells["predict"].append(allocated(lambda: fit.model.predict(xs, us), 3)[1:])
-                cells["free run"].append(allocated(lambda: fit.model.simulate(xs[:, :1], us), 3)[1:])
+                cells["free run"].append(
+                    allocated(lambda: fit.model.simulate(xs[:, :1], us), 3)[1:]
+                )
             for step, costs in cells.items():
                 row(f"{shape}, {family}, {step}", costs, "one least squares", floor)
 

@@ -161,7 +161,9 @@ def _check(data: Trajectories, state_bound: float | None, key: str) -> None:
             "time runs down the rows, and that `every` and `rows` leave enough of them."
         )
     if state_bound is not None:
-        norms = np.sqrt(np.einsum("ij,ij->i", data.states, data.states))
+        # The readings that a row has may pass the bound without those that it lacks.
+        read = data.states if data.measured.all() else np.nan_to_num(data.states)
+        norms = np.sqrt(np.einsum("ij,ij->i", read, read))
         row = int(np.argmax(norms > state_bound))
         if norms[row] > state_bound:
             raise InputError(

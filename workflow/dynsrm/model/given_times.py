@@ -43,11 +43,16 @@ def in_periods(model: Fitted, dt: Any) -> float:
     return float(dt) / (model.signals.period or 1)
 
 
-def require_period(model: Fitted, steps: Array, name: str) -> None:
-    """A map takes steps of one period, with as much jitter as its training data may have had."""
+def are_one_period(model: Fitted, steps: Array) -> bool:
+    """With as much jitter as the training data may have had."""
     own = model.signals.period or 1
-    if len(steps) and not (about_one_period(steps, own).all() and keeps_period(steps, own)):
-        period = f"{own:g} {model.signals.time_unit}".strip()
+    return not len(steps) or bool(about_one_period(steps, own).all() and keeps_period(steps, own))
+
+
+def require_period(model: Fitted, steps: Array, name: str) -> None:
+    """A map takes steps of one period."""
+    if not are_one_period(model, steps):
+        period = f"{model.signals.period or 1:g} {model.signals.time_unit}".strip()
         raise InputError(
             f"This model steps by {period}, and `{name}` by {steps.min():.6g} to "
             f"{steps.max():.6g}. Only a model in continuous time, without a dead time, takes "

@@ -18,7 +18,7 @@ from dynsrm.dynamics.clocked import Clocked
 from dynsrm.dynamics.predictions import free_run, one_step
 from dynsrm.errors import DivergenceWarning, ExtrapolationWarning, InputError
 from dynsrm.model.export import files, to_casadi, to_control
-from dynsrm.model.given_times import at_times, follows_time, in_periods
+from dynsrm.model.given_times import are_one_period, at_times, follows_time, in_periods
 from dynsrm.model.live import Live, read_live
 from dynsrm.model.model_file import read_model, write_model
 from dynsrm.model.readable import Readable
@@ -134,6 +134,11 @@ class Model(Readable):
             time = np.atleast_1d(time)[..., : known + steps]
             steps = max(time.shape[-1] - known, 0)
         runs, batch = self._free_run(measured, inputs, steps, time)
+        if not (self.signals.uneven or are_one_period(self, runs.steps[:-1][runs.time[1:] > 0])):
+            raise InputError(
+                "The tube is for steps of one sampling period, and `time` has others. For a tube "
+                "at such times, give the model and data like them to `dynsrm.certify`."
+            )
         widths = np.tile(self.half_widths[:steps], (len(runs), 1))
         if self.difficulty and steps:
             factors = self.difficulty.factors(runs, known)[:, None]

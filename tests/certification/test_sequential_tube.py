@@ -75,3 +75,11 @@ def test_the_report_draws_it_and_its_heading_has_its_terms(tmp_path):
     recorded().save(tmp_path)
     assert (tmp_path / "figures" / "free_runs.png").exists()
     assert "held-out windows only" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_windows_without_a_reading_do_not_lower_the_exit_rate():
+    states, inputs = plant(2000, 0)
+    states[np.arange(2000) % 10 > 0] = np.nan
+    result = dynsrm.certify(lambda x, u: x * [0.8, 0.5] + u, states, inputs, horizon=2)
+    claim = next(c for c in result.certificates if c["kind"] == "sequential_tube")
+    assert claim["windows"] == result.test.scored[result.model.warmup :].sum()

@@ -37,9 +37,11 @@ def sequential_tube(
     if reason or not (steps := _horizon(model, test, settings)):
         reason = reason or f"No test trajectory is longer than the warm-up of {model.warmup} rows."
         return Withheld(kind=KIND, reason=reason), model
+    if not len(firsts := window_starts(model, test, steps)):
+        return Withheld(kind=KIND, reason="No whole window of the test data has a reading."), model
     band = calibrated_band(calibration, model.region.sizes[: model.dynamics.outputs], steps)
     half_widths = MARGIN * band.factors[-1] * band.shape
-    runs = run_freely(model, test, window_starts(model, test, steps), steps)
+    runs = run_freely(model, test, firsts, steps)
     exits = runs.worst(runs.excess(half_widths).max(axis=1)) > 1
     exit_rate = sequential_bound(1.0 * exits, 1 - settings.confidence)
 
@@ -53,6 +55,8 @@ def sequential_tube(
         f"{count:,} of them. Each run starts from the {start} before its window, and gets the "
         f"inputs that were really applied.{limits} This says nothing about later times, unvisited "
         f"states, other trajectories, other inputs or longer runs. {what_the_past_is(test)}"
+        + " A window without any reading does not count."
+        * test.signals.bridged
     )
     # A tube that may be left more often than not promises nothing of use.
     keys["vacuous"] |= exit_rate >= 0.5

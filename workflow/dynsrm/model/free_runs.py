@@ -101,10 +101,15 @@ def run_freely(
 
 
 def window_starts(model: Contents, data: Trajectories, steps: int) -> Array:
-    """The first rows of whole windows of `steps` that follow each piece's warm-up, end to end."""
+    """The first rows of whole windows of `steps` that follow each piece's warm-up, end to end.
+
+    A window without a reading could not be seen to leave a tube, so it is left out.
+    """
     firsts, lengths = predictable_pieces(data, model.feedthrough)
     counts = np.maximum(lengths - model.warmup, 0) // steps
-    return np.repeat(firsts + model.warmup, counts) + steps * stretches(0 * counts, counts)
+    starts = np.repeat(firsts + model.warmup, counts) + steps * stretches(0 * counts, counts)
+    read = np.append(0, np.cumsum(data.scored))
+    return starts[read[starts + steps] > read[starts]]
 
 
 def run_from_starts(model: Contents, data: Trajectories, horizon: int | None = None) -> FreeRuns:

@@ -8,6 +8,7 @@ import dynsrm
 from dynsrm.losses import Loss
 from tests.examples import LINEAR
 from tests.plants import GAIN, trials
+from tests.recordings import recorded
 
 
 def shown(result, folder):
@@ -118,3 +119,9 @@ def test_the_console_says_why_several_trials_get_no_claims_about_new_ones():
     data = trials(np.random.default_rng(0), np.full(10, GAIN))
     assert "fewer than 20" in repr(dynsrm.identify(*data, classes=LINEAR))
     assert "not claimed" not in repr(dynsrm.identify(*data, classes=LINEAR, independent=False))
+
+
+def test_a_diverged_run_is_named_and_not_given_as_a_number():
+    for claim in recorded().model.claims:
+        reason = claim.why_below(np.inf, np.inf)
+        assert ("diverged" in reason or "overflowed" in reason) and "inf" not in reason

@@ -1,5 +1,6 @@
 """The kinds of claim, with the keys that each has beside those of every claim."""
 
+import math
 from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import Field
@@ -54,6 +55,8 @@ class LossClaim(Refutable):
     def why_below(self, mean_loss: float | None, run_rmse: float | None) -> str:
         if mean_loss is None or mean_loss <= self.value:
             return ""
+        if math.isinf(mean_loss):
+            return f"A prediction of the test data overflowed. {self.omission}"
         return f"The measured mean loss, {mean_loss:.3g}, is higher. {self.omission}"
 
 
@@ -133,9 +136,14 @@ class TubeClaim(Refutable):
         if run_rmse is None or run_rmse <= self.value:
             return ""
         worst = 100 * self.criterion.certified
+        measured = (
+            f"The measured RMSE of whole free runs, {run_rmse:.3g}, is higher."
+            if math.isfinite(run_rmse)
+            else "A whole free run of the test data diverged."
+        )
         return (
-            f"The measured RMSE of whole free runs, {run_rmse:.3g}, is higher. The tube ends after "
-            f"{self._steps}, and leaves out the worst {worst:.3g}% of runs."
+            f"{measured} The tube ends after {self._steps}, and leaves out the worst "
+            f"{worst:.3g}% of runs."
         )
 
 

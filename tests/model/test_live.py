@@ -1,3 +1,4 @@
+import math
 import pickle
 import tracemalloc
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import dynsrm
 from tests.model.test_stepping import every_model, stored
@@ -27,7 +29,7 @@ def test_a_forecast_is_the_free_run_from_the_latest_rows(path):
     model, start, inputs = stored(path)
     states, live = model.simulate(start, inputs)[:12] + 0.01, model.live()
     follow(live, states[:8], inputs)
-    used = slice(8 - min(model.warmup, 8), None)
+    used = slice(0 if math.isinf(model.dynamics.memory) else 8 - min(model.warmup, 8), None)
     expected = model.simulate(states[:8][used], inputs[used], steps=3)[-3:]
     path, widths = live.forecast(inputs[8:11]) if inputs.size else live.forecast(steps=3)
     assert path == pytest.approx(expected, abs=1e-9)
@@ -87,6 +89,24 @@ def test_the_alarm_is_silent_in_health_and_names_the_stretch_and_the_signal():
     assert 7990 <= live.alarm.since <= 8010 < live.alarm.until < 8100
     assert live.alarm.signals == ("x1",)
     assert "refuted from row" in str(live.alarm)
+
+
+def test_lost_inputs_raise_no_alarm_and_hide_no_fault():
+    live = recorded().model.live()
+    states, inputs = plant(1300, 7, np.repeat([1, 1.5], [1000, 300]))
+    inputs[::20] = np.nan
+    follow(live, states, inputs)
+    assert 990 <= live.alarm.since <= 1020
+
+
+def test_a_filter_with_a_short_warm_up_raises_no_alarm_in_health():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=2000)
+    states = lfilter([0, 0.1], [1, -1.8, 0.95], inputs) + 0.01 * rng.normal(size=2000)
+    hidden = {"family": "linear_state_space"}
+    live = dynsrm.identify(states[:1500], inputs[:1500], classes=hidden, warmup=1).model.live()
+    follow(live, states[1500:], inputs[1500:])
+    assert live.alarm is None
 
 
 def test_a_restored_monitor_goes_on_exactly_as_the_first_does(tmp_path):

@@ -58,6 +58,37 @@ def test_a_long_recording_is_cut_to_the_length_of_the_trials():
     assert "cut into stretches" in str(verdict) and "of 10 runs left" in str(verdict)
 
 
+@pytest.mark.parametrize("settings", [{}, {"warmup": 1}])
+def test_inputs_from_before_a_log_began_refute_no_model_with_a_dead_time(settings):
+    def delayed(rows, seed, gain=1.0):
+        states, inputs = plant(rows + 12, seed, gain)
+        return states[:-12], inputs[12:]
+
+    late = {"family": "linear", "dead_time": True}
+    model = dynsrm.identify(*delayed(3000, 0), classes=late, **settings).model
+    assert model.delays == (12,)
+    assert model.check(*delayed(500, 1)).holds and not model.check(*delayed(500, 1, 1.5)).holds
+    live = model.live()
+    for row in zip(*delayed(100, 1), strict=True):
+        live.update(*row)
+    assert live.alarm is None
+
+
+def test_data_too_few_to_refute_anything_get_no_verdict():
+    assert "no verdict" in str(recorded().model.check(*plant(4, 1, gain=100)))
+    assert "no verdict" in str(of_trials().check(swings(1, 1, damping=9)))
+    assert "refute the claims: the" in str(of_trials().check(swings(5, 1, damping=9)))
+
+
+def test_a_model_of_the_time_says_that_each_log_begins_at_zero():
+    time = 0.1 * np.arange(600)
+    states = (np.sin(time) - np.cos(time)) / 2 + 0.01 * np.random.default_rng(0).normal(size=600)
+    forced = {"family": "equations", "equations": "dx0/dt = sin(t) - a*x0", "parameters": ["a"]}
+    model = dynsrm.identify(states[:400], time=time[:400], classes=forced | {"attempts": 1}).model
+    assert model.check(states, time=time).holds
+    assert "began at t = 0" in str(model.check(states[400:], time=time[400:]))
+
+
 def test_a_model_of_format_1_gets_its_errors_and_a_message():
     rng = np.random.default_rng(0)
     verdict = dynsrm.load(ROOT / "tests" / "stored" / "linear.nc").check(

@@ -51,6 +51,15 @@ def usual_errors(model: Contents) -> Array:
     return model.band.shape[0] if model.band else model.region.sizes[: len(model.signals.states)]
 
 
+def settling_rows(model: Contents) -> int:
+    """The unbroken rows before a prediction that is as good as those deep in a recording.
+
+    With fewer, the inputs that are still on their way, or the hidden states, are only guessed.
+    """
+    reach = model.model_class.history + max(model.delays, default=0)
+    return int(min(max(model.warmup, reach), model.dynamics.memory))
+
+
 class Watch:
     """The evidence against one claim. `memory` is all that it keeps, and does not grow.
 
@@ -65,6 +74,11 @@ class Watch:
         self.threshold = log_threshold(failure)
         self.memory = np.zeros((len(BETS) + 1, 2 + len(names)))
         self.memory[:-1, 0] = -np.inf
+
+    def could_ring(self, units: int) -> bool:
+        """Whether that many of the worst values would raise a first alarm."""
+        wealth, _ = log_wealth(np.ones(units), self.criterion.level, np.full(len(BETS), -np.inf), 0)
+        return bool((wealth >= self.threshold).any())
 
     def feed(self, seen: Observations, strongest: bool = False) -> Alarm | None:
         """The first alarm that `seen` raises, or else the one with the most evidence."""

@@ -11,9 +11,10 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import Program, prefer_compiled
 from dynsrm.data.circle import Circles
+from dynsrm.data.sizes import LONGEST_WARMUP
 from dynsrm.data.user_arrays import matching
 from dynsrm.errors import InputError
-from dynsrm.model.alarm import Alarm
+from dynsrm.model.alarm import Alarm, settling_rows
 from dynsrm.model.live_alarm import LiveAlarm
 from dynsrm.model.live_band import DENSE_RUNGS, LiveBand
 from dynsrm.model.model_file import Contents
@@ -28,8 +29,8 @@ LONGEST_HORIZON = 10_000
 class Live:
     """Give it each row as it arrives. What it remembers has a fixed size.
 
-    The state comes from the latest rows, as a certified free run's does. A lost reading is replaced
-    by its prediction, and a lost input by the last one.
+    The state comes from the latest rows, at least as many as start a certified free run. A lost
+    reading is replaced by its prediction, and a lost input by the last one.
     """
 
     def __init__(self, model: Contents, coverage: float, horizon: int | None) -> None:
@@ -47,13 +48,15 @@ class Live:
         )
         # Each open forecast's state, beside the row's inputs. The first is the present state.
         self._runs = np.zeros((self.horizon, size + m))
-        reach = model.model_class.history + max(model.delays, default=0)
-        length = int(min(max(model.warmup, reach), dynamics.memory))
+        self._fewest, self._warm = model.map_lags.history, settling_rows(model)
+        # A filter's one-step errors were certified with all the past, however short its warm-up.
+        # Bridging needs no past here, since lost readings are filled in as they come.
+        filters = math.isinf(dynamics.order if model.signals.bridged else dynamics.memory)
+        length = max(self._warm, LONGEST_WARMUP) if filters else self._warm
         self._window = np.full((length, n + m), np.nan)
         self._shortest = Circles.of(model.signals).shortest
-        self._fewest, self._warm = model.map_lags.history, min(model.warmup, length)
-        # The rows so far; those in the window; and those since a reading was last lost.
-        self.rows = self._filled = self._whole = 0
+        # The rows so far; those in the window; and those since any value, or an input, was lost.
+        self.rows = self._filled = self._whole = self._driven = 0
 
         def start(window: Array) -> Array:
             """The rows end to end, and then the number of the first."""
@@ -67,7 +70,7 @@ class Live:
         """Take in one row: its measured `states`, with NaN for a lost reading, and its `inputs`."""
         row, n, size, window = self._row(states, inputs), self._n, self._size, self._window
         lost, errors, blind = math.isnan(sum(row.tolist())), None, False
-        if lost:
+        if guessed := lost and bool(np.isnan(row[n:]).any()):
             row[n:] = np.where(np.isnan(row[n:]), window[-1, n:], row[n:])
         if self._filled >= self._fewest:
             self._runs[:, size:] = row[n:]
@@ -77,8 +80,10 @@ class Live:
             if lost:
                 blind = bool(np.isnan(row[:n]).all())
                 row[:n] = np.where(np.isnan(row[:n]), stepped[0, size:], row[:n])
-        warm = self._filled >= self._warm and self._whole >= self._fewest
-        self._alarm.record(self.rows, errors, warm)
+        # The claims are for the inputs that were really applied, so a guess refutes nothing.
+        warm = min(self._filled, self._driven) >= self._warm and self._whole >= self._fewest
+        self._alarm.record(self.rows, None if guessed else errors, warm)
+        self._driven = 0 if guessed else self._driven + 1
         window[:-1], window[-1] = window[1:], row
         self.rows, self._whole = self.rows + 1, 0 if lost else self._whole + 1
         self._filled = 0 if lost and np.isnan(row).any() else min(self._filled + 1, len(window))
@@ -163,7 +168,8 @@ class Live:
         return {
             "model": _digest(self.model),
             "settings": [float(self.coverage), self.horizon],
-            "counts": [self.rows, self._filled, self._whole, self._alarm.window_counts],
+            "counts": [self.rows, self._filled, self._whole, self._driven],
+            "window_counts": self._alarm.window_counts,
             "alarm": self.alarm and self.alarm.model_dump(),
         }
 
@@ -199,8 +205,8 @@ def _digest(model: Contents) -> str:
 
 def _restored(model: Contents, description: dict[str, Any], arrays: dict[str, Array]) -> Live:
     live = Live(model, *description["settings"])
-    live.rows, live._filled, live._whole, live._alarm.window_counts = description["counts"]
-    live._alarm.weighed = live.rows
+    live.rows, live._filled, live._whole, live._driven = description["counts"]
+    live._alarm.weighed, live._alarm.window_counts = live.rows, description["window_counts"]
     live._alarm.raised = description["alarm"] and Alarm(**description["alarm"])
     for name, values in live._memory().items():
         values[...] = arrays[name]

@@ -11,7 +11,7 @@ from dynsrm.compute.arrays import Array
 from dynsrm.data.samples import Samples
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.predictions import step_errors
-from dynsrm.model.alarm import Observations, usual_errors
+from dynsrm.model.alarm import Observations, settling_rows, usual_errors
 from dynsrm.model.free_runs import run_freely, window_starts
 from dynsrm.model.model_file import Contents
 
@@ -45,8 +45,11 @@ class NewData:
     def observations(self, claim: Refutable) -> Observations:
         model, unit = self.model, claim.criterion.unit
         if isinstance(claim, LossClaim):
-            losses, rows = np.nan_to_num(claim.loss(self.errors), nan=np.inf), self.samples.rows
-            seen = Observations(losses, rows, rows, np.abs(self.errors) / usual_errors(model))
+            # A trial's mean was certified with its first steps. A long recording has few of those.
+            counted = self.data.age[self.samples.rows] >= settling_rows(model) * (unit == "step")
+            errors, rows = self.errors[counted], self.samples.rows[counted]
+            losses = np.nan_to_num(claim.loss(errors), nan=np.inf)
+            seen = Observations(losses, rows, rows, np.abs(errors) / usual_errors(model))
             return seen if unit == "step" else self._per_trial(seen, mean=True)
         assert model.half_widths is not None and isinstance(claim, TubeClaim)
         seen = self._runs(self.tube_starts(claim), model.half_widths)

@@ -16,7 +16,12 @@ from dynsrm.model.new_data import NewData
 
 NO_CLAIMS = (
     "This model carries no claims that data can test, so nothing could be refuted. A file of "
-    "dynsrm 0.1 has none: run its experiment again, or give it to `dynsrm.certify` with new data."
+    "dynsrm 0.1 has none, nor has a model without test data. Run its experiment again with some, "
+    "or give it to `dynsrm.certify` with new data."
+)
+TOO_FEW = (
+    "There is no verdict: these data are too few to refute the claims, however wrong the model "
+    "may be. Compare the errors below, or give more unbroken rows, trials or groups."
 )
 MOST_PRINTED = 10
 
@@ -29,6 +34,8 @@ class Finding:
     comparison: str
     alarm: Alarm | None
     alarm_text: str
+    # Whether so many data could have raised an alarm at all.
+    testable: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +62,8 @@ class Verdict:
     def conclusion(self) -> str:
         if not self.findings:
             return NO_CLAIMS
+        if not any(finding.testable for finding in self.findings):
+            return TOO_FEW
         if self.holds:
             return (
                 "Nothing in these data refutes the claims. That proves nothing: a small change, or "
@@ -90,7 +99,8 @@ def check(model: Contents, data: Trajectories) -> Verdict:
         seen = new.observations(claim)
         alarm = watch.feed(seen, strongest=True)
         text = alarm.text(data.place(alarm.since), data.place(alarm.until)) if alarm else ""
-        findings.append(Finding(claim, criterion.comparison(seen.values), alarm, text))
+        testable = watch.could_ring(len(seen.values))
+        findings.append(Finding(claim, criterion.comparison(seen.values), alarm, text, testable))
     squares = (
         np.where(np.isnan(data.states[new.samples.rows]), np.nan, new.errors**2),
         run_from_starts(model, data).squares,
@@ -105,6 +115,16 @@ def check(model: Contents, data: Trajectories) -> Verdict:
 
 def _remarks(new: NewData) -> Iterator[str]:
     model, data = new.model, new.data
+    if model.claims and data.signals.uneven and not model.signals.uneven:
+        yield (
+            "The claims are about steps of the model's sampling period, and these data have other "
+            "steps. Longer ones can raise an alarm, and shorter ones can hide a change."
+        )
+    if model.model_class.reads_time(model.arrays):
+        yield (
+            "This model depends on the time since its trajectory began, and each trajectory here "
+            "began at t = 0. To check the later part of a recording, give it from its start."
+        )
     if new.trial_rows:
         yield (
             f"The claims are about trials of {new.trial_rows:,} rows, so these longer data were "

@@ -1,6 +1,7 @@
 import warnings
 
 import numpy as np
+import pytest
 
 import dynsrm
 
@@ -42,3 +43,22 @@ def test_claims_hold_for_new_trials_at_such_times_and_say_what_they_count():
         assert 0.85 < claim["coverage"] <= share < 1
         assert "Steps count rows" in claim["statement"]
         assert "Only readings that exist count" in claim["statement"]
+
+
+def test_claims_at_one_period_are_not_passed_off_for_another():
+    rng, time = np.random.default_rng(0), 0.1 * np.arange(20)
+
+    def decays(time):
+        noise = 0.003 * rng.normal(size=(40, 20, 1))
+        return rng.normal(size=(40, 1, 1)) * np.exp(-time)[:, None] + noise
+
+    model = dynsrm.identify(decays(time), time=time, classes=FIELD).model
+    start, slower = decays(time)[0, : model.warmup], decays(3 * time)
+    assert model.tube(start, time=time) == pytest.approx(model.tube(start))
+    with pytest.raises(dynsrm.InputError, match="one sampling period"):
+        model.tube(start, time=3 * time)
+    assert "other steps" in str(model.check(slower, time=3 * time))
+
+    afresh = dynsrm.certify(model, slower, time=3 * time)
+    assert afresh.model.tube(start, time=3 * time).shape == afresh.model.tube().shape
+    assert all("own sampling period" in claim["statement"] for claim in afresh.certificates)

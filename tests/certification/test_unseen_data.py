@@ -84,3 +84,18 @@ def test_pieces_of_one_recording_and_drifting_trials_are_not_taken_as_independen
 def test_misuse_is_explained(model, settings, message):
     with pytest.raises(dynsrm.InputError, match=message):
         dynsrm.certify(model, STATES, INPUTS, **settings)
+
+
+def test_claims_that_hold_only_for_the_clipped_function_say_so():
+    states = np.random.default_rng(0).uniform(-1, 1, size=(100, 10, 1))
+    result = dynsrm.certify(lambda x: 100 + x, states, state_bound=1)
+    assert by_kind(result)["mean_risk"]["value"] < 2
+    assert all("scaled back" in claim["statement"] for claim in result.certificates)
+    assert "scaled back" in repr(result)
+
+
+def test_a_reading_beyond_the_bound_is_refused_though_its_row_lacks_another():
+    states = np.random.default_rng(0).uniform(-1, 1, size=(40, 10, 2))
+    states[:, 1::2] = np.nan, 500
+    with pytest.raises(dynsrm.InputError, match="beyond `state_bound`"):
+        dynsrm.certify(lambda x: x, states, state_bound=2)

@@ -1,5 +1,6 @@
 """Certifying a model that was made elsewhere, on data that it has never seen."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,25 @@ def certify_unseen(
         calibration = None
     settings = settings.model_copy(update={"closed_loop": bool(excitation.fed_back)})
     test = judged_by_order(model, shaping, test, settings.loss, origin)[1]
-    model, withheld = certify(model, calibration, test, settings)
-    claims = (c.model_copy(update={"statement": f"{c.statement} {UNSEEN}"}) for c in model.claims)
-    return replace(model, claims=tuple(claims)), withheld, [UNSEEN, *excitation.warnings()]
+    provisos = [UNSEEN, *_provisos(model, test)]
+    # What takes the tube from the model must know that it is for other steps than one period.
+    model, withheld = certify(replace(model, signals=test.signals), calibration, test, settings)
+    claims = (
+        claim.model_copy(update={"statement": " ".join([claim.statement, *provisos])})
+        for claim in model.claims
+    )
+    return replace(model, claims=tuple(claims)), withheld, [*provisos, *excitation.warnings()]
+
+
+def _provisos(model: Model, test: Trajectories) -> Iterator[str]:
+    """How what is certified differs from the model as its owner runs it."""
+    if model.state_bound:
+        yield (
+            "The claims are about the model with each prediction scaled back to a norm of at most "
+            f"`state_bound` = {model.state_bound:g}, as `result.model` does it."
+        )
+    if test.signals.uneven and not model.signals.uneven:
+        yield (
+            "The claims are about steps like those of these data, and not about the model's own "
+            "sampling period: give each run its `time`."
+        )

@@ -1,6 +1,6 @@
 """Time and peak memory of every part, each beside a peer or a floor from the same run.
 
-Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [report] [peers] [steps] [start] [overhead]
+Usage: python benchmarks/speed.py [families] [interfaces] [readers] [claims] [report] [peers] [steps] [orbits] [start] [overhead]
 """
 
 import subprocess
@@ -308,6 +308,23 @@ def steps() -> None:
         print(f"one step of {name}: {50 * ours:.1f} µs, {ours / floor:.1f}× the product")
 
 
+def orbits() -> None:
+    """Long free runs of models that never forget their start: a limit cycle, and a rotation."""
+    turn = np.array([[np.cos(0.3), np.sin(0.3)], [-np.sin(0.3), np.cos(0.3)]])
+    for settings, pull in (
+        ({"family": "gaussian_kernel", "gamma": 8}, 0.1),
+        ({"family": "relu_net", "width": 64}, 0.1),
+        ({"family": "glm", "link": "identity"}, 0),
+    ):
+        rows = [0.7 * np.random.default_rng(0).normal(size=(140, 2))]
+        for _ in range(5):
+            radius = np.linalg.norm(rows[-1], axis=1, keepdims=True)
+            rows.append(rows[-1] @ turn * (1 + pull * (1 - radius)))
+        model = dynsrm.identify(np.stack(rows, axis=1), classes=[settings], test_share=0).model
+        seconds = timed(lambda: model.simulate([[1.0, 0.0]], None, 50_000), 3)[1]
+        print(f"a free run of {settings['family']}: {20 * seconds:.2f} µs a step")
+
+
 def start() -> None:
     def least(*arguments) -> float:
         return min(command(arguments)[0] for _ in range(4))
@@ -354,6 +371,7 @@ if __name__ == "__main__":
         "report",
         "claims",
         "steps",
+        "orbits",
         "families",
     )
     for part in sys.argv[1:] or parts:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from dynsrm.assessment.certificate import Certified
@@ -32,9 +33,18 @@ class Findings:
 
     @cached_property
     def readable(self) -> Model | None:
-        """The best model that has equations, as in readable.nc. It carries no claims."""
+        """The best model that has equations, as in readable.nc. It carries no claims.
+
+        Where a black box wins, the shortest differential equation that outranks every linear model
+        comes before any map, whose terms depend on the sampling and say little of the physics.
+        """
         models = (self.learned.models[index] for index in self.learned.ranking.order)
-        best = next((m for m in models if m and m.model_class.formulas(m)), None)
+        written = [m for m in models if m and m.model_class.formulas(m.as_fitted)]
+        best = next(iter(written), None)
+        if best is not self.learned.model:
+            nonlinear = takewhile(lambda m: not m.model_class.is_linear, written)
+            fields = [model for model in nonlinear if model.model_class.continuous]
+            best = min(fields, key=lambda model: len(model.parameters), default=best)
         return best and replace(best, confidence=self.study.confidence)
 
     @cached_property

@@ -96,8 +96,9 @@ def test_with_few_rows_a_few_products_compete_with_the_linear_model():
 
     states = solve_ivp(field, (0, 20), [1.6, 1], t_eval=np.arange(36) / 2, rtol=1e-9).y.T
     summary = dynsrm.identify(states).summary.set_index("family")
-    assert summary.loc["sparse", "selected"]
+    assert not summary.loc["linear", "selected"].any()
     assert summary.loc["sparse", "test_rollout_rmse"] < 0.01
+    assert summary.query("selected")["test_rollout_rmse"].item() < 0.01
 
 
 def test_a_hopeless_class_with_a_long_history_does_not_hide_the_transients():

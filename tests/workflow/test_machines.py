@@ -32,16 +32,16 @@ def dynsrm_run(project):
 
 def test_jobs_larger_than_the_memory_run_one_at_a_time_even_without_flock(machine):
     project = machine("""
-import atexit, errno, fcntl, sys, types
-if "train_class" in sys.orig_argv[1]:
-    def note(event):
-        with open("events", "a") as file:
-            file.write(event)
-    note("(")
-    atexit.register(note, ")")
-else:
-    import psutil
-    psutil.virtual_memory = lambda: types.SimpleNamespace(available=900 * 10**6)
+import errno, fcntl, psutil, runpy, types
+def note(path, event):
+    with open("events", "a") as file:
+        file.write(event * ("train_class" in path))
+def noted(path, *arguments, run=runpy.run_path, **keywords):
+    note(path, "(")
+    run(path, *arguments, **keywords)
+    note(path, ")")
+runpy.run_path = noted
+psutil.virtual_memory = lambda: types.SimpleNamespace(available=900 * 10**6)
 def flock(*_):
     raise OSError(errno.ENOSYS, "Function not implemented")
 fcntl.flock = flock

@@ -93,5 +93,7 @@ class Situation:
     def histories(self, wanted: list[int], most_features: int) -> list[int]:
         """Those that leave most of a trajectory to predict, and several samples per feature."""
         most = min(most_features, self.sizes.transitions // 8)
-        longest = max(self.sizes.typical_length // 6, 2 if self.sizes.typical_length > 4 else 1)
+        length = self.sizes.typical_length
+        # On a short trial, each lag asks for another measured row and shortens the tube.
+        longest = max(min(length // 6, (length - SHORTEST_RUN) // 4), 2 if length > 4 else 1)
         return [h for h in wanted if h == 1 or (h <= longest and self.features(h) <= most)]

@@ -26,8 +26,10 @@ def read_netcdf(
 
     refuse_damaged(path)
     # Past the end of a classic file that was cut short, the netCDF library would read zeros.
-    with xr.set_options(netcdf_engine_order=["scipy", "netcdf4"]):
-        file = xr.load_dataset(path.absolute(), decode_cf=False)
+    classic = xr.backends.ScipyBackendEntrypoint().guess_can_open(path.absolute())
+    file = xr.load_dataset(
+        path.absolute(), engine="scipy" if classic else "netcdf4", decode_cf=False
+    )
     # A file need not declare the default fill value, which marks cells that were never written.
     for found in file.variables.values():
         if (

@@ -56,7 +56,9 @@ def test_each_output_follows_from_the_rows_before_it_as_in_predict(family, feedt
     assert loop(model, STATES[0, :5], INPUTS[0]) == pytest.approx(
         model.simulate(STATES[0, :5], INPUTS[0]), abs=1e-12
     )
-    assert model.state_space(states[0], INPUTS[0, 5])[3].any() == feedthrough
+    # Equations use this row's input only where a line says so.
+    direct = feedthrough and family != "equations"
+    assert model.state_space(states[0], INPUTS[0, 5])[3].any() == direct
 
 
 @every_model

@@ -40,7 +40,7 @@ def test_correcting_with_each_measurement_is_predict(name, tmp_path):
 def test_hidden_states_are_corrected_by_start_as_in_live(tmp_path):
     model, start, inputs, rows = case("stored state_space-cubic")
     plant, live, window = library(model, tmp_path), model.live(), slice(30 - len(start), 30)
-    for time in range(30):
+    for time in range(window.start, window.stop):
         live.update(rows[time], inputs[time])
     state = wrapped(plant.plant_start, len(live.state))(rows[window], inputs[window])
     assert state == pytest.approx(live.state, abs=1e-9)

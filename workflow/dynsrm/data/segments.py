@@ -41,6 +41,10 @@ class Segments:
         """The inputs, and a column of ones."""
         return np.column_stack([self.inputs, np.ones(len(self.inputs))])
 
+    def same_rows(self, other: "Segments") -> bool:
+        same_firsts = np.array_equal(self.firsts, other.firsts)
+        return same_firsts and np.array_equal(self.lengths, other.lengths)
+
     def followed_by(self, other: "Segments") -> "Segments":
         names = ("states", "inputs", "lengths", "firsts")
         return Segments(*(np.concatenate([getattr(self, k), getattr(other, k)]) for k in names))

@@ -48,11 +48,7 @@ class Fit:
         return cls(sections, segments, starts, features)
 
     def on(self, segments: Segments) -> "Fit":
-        same = all(
-            np.array_equal(getattr(segments, k), getattr(self.segments, k))
-            for k in ("firsts", "lengths")
-        )
-        return self if same else Fit.started(self.sections, segments)
+        return self if segments.same_rows(self.segments) else Fit.started(self.sections, segments)
 
     def run(self) -> tuple[Array, Array]:
         """The residuals, and the states without the idle one."""

@@ -47,13 +47,16 @@ class Entrant:
         return self.solution.objective
 
     def trained(self, steps: int, segments: Segments | None = None) -> "Entrant":
-        network, segments = self.solution.value, segments or self.segments
-        if not np.array_equal(segments.edges, self.segments.edges) and np.isfinite(self.error):
-            network = self.ancestor.moved(network, self.segments, segments)
-        elif self.solution.status == "converged" or np.isinf(self.error):
+        if segments and not segments.same_rows(self.segments) and np.isfinite(self.error):
+            return self.moved(segments).trained(steps)
+        if self.solution.status == "converged" or np.isinf(self.error):
             return self
-        solution = train(network, segments, self.decay, self.observer, steps, self.probe)
-        return replace(self, segments=segments, solution=solution)
+        given = self.segments, self.decay, self.observer, steps, self.probe
+        return replace(self, solution=train(self.solution.value, *given))
+
+    def moved(self, segments: Segments) -> "Entrant":
+        network = self.ancestor.moved(self.solution.value, self.segments, segments)
+        return replace(self.restarted(network), segments=segments)
 
     def restarted(self, network: Network) -> "Entrant":
         return replace(self, solution=Solution(network, self.error, "step limit", 0))
@@ -62,10 +65,13 @@ class Entrant:
 def finished(
     entrant: Entrant, steps: int, course: Course, hopeless: float
 ) -> tuple[bool, Solution[Network]]:
-    """Whether the restart is sound, and its network. It stops half way at a `hopeless` error."""
+    """Whether the restart is sound, and its network, with starts for the `whole` of the course.
+
+    Half way at a `hopeless` error it gives up, and its error is then infinite.
+    """
     entrant = entrant.trained(steps // 2)
     if entrant.error > hopeless:
-        return True, entrant.solution
+        return True, replace(entrant.solution, objective=np.inf)
     entrant = entrant.trained(
         steps - steps // 2 if course.search is course.heats else steps // 3 + 1, course.search
     )
@@ -89,9 +95,10 @@ def finished(
     return bool(sound and not strays(polished)), polished.solution
 
 
-def stopped_early(entrant: Entrant, steps: int, turn: int) -> Entrant:
+def stopped_early(entrant: Entrant, steps: int, course: Course, turn: int) -> Entrant:
     """At its best on readings that it does not see. Each restart leaves out other stretches."""
-    segments = entrant.segments
+    segments = course.search
+    entrant = entrant if segments.same_rows(entrant.segments) else entrant.moved(segments)
     held = (
         np.arange(len(segments.states)) * 3 * FOLDS // len(segments.states) % FOLDS
         == (2 * turn + 1) % FOLDS
@@ -113,7 +120,7 @@ def stopped_early(entrant: Entrant, steps: int, turn: int) -> Entrant:
             break
     best = min(history, key=lambda pair: pair[0])[1]
     best = replace(best, segments=segments, observer=None).restarted(best.solution.value)
-    return best.trained(2)
+    return best.trained(2, course.whole)
 
 
 def strays(entrant: Entrant) -> bool:

@@ -100,6 +100,7 @@ class Network:
         jacobian: Array = NO_JACOBIAN,
         columns: Array | None = None,
     ) -> tuple[Array, Array]:
+        assert len(starts) == len(segments.lengths), "the compiled loop checks no bounds"
         columns = np.arange(jacobian.shape[1]) if columns is None else columns
         data = (segments.edges, segments.states, segments.inputs, self.limits)
         return shoot(theta, len(self.w), self.cubic, starts, *data, jacobian, columns)

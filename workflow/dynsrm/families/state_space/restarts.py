@@ -60,7 +60,7 @@ def solve_ensemble(
         # A race's runner-up is the first spare.
         winner, *spares = spares or _race(list(islice(entrants, recipe.tries)), recipe, rng)
         if recipe.early_stopping:
-            winner = stopped_early(winner, recipe.iterations, len(finishers))
+            winner = stopped_early(winner, recipe.iterations, course, len(finishers))
             finishers.append((not strays(winner), winner.solution))
             continue
         errors = sorted(solution.objective for _, solution in finishers)

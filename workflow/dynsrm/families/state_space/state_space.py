@@ -257,7 +257,7 @@ def _course(runs: Runs, parameters: int, draft: bool) -> Course:
         own = runs.segments(
             values if 1.5 * values < later.states.size else later.states.size + n * len(data)
         )
-        stages.append(later if np.array_equal(own.edges, later.edges) else own)
+        stages.append(later if own.same_rows(later) else own)
     return Course(*stages[::-1])
 
 

@@ -104,3 +104,14 @@ def test_it_stays_near_the_data_with_several_inputs_and_outputs():
         states[:800], inputs[:800], classes=classes | {"early_stopping": True}
     ).model
     assert np.std(model.simulate(states[800:850], inputs[800:]) - clean[800:]) < 0.12 * clean.std()
+
+
+def test_a_member_that_stops_early_on_part_of_the_data_still_filters_them_all():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(40, 100, 1))
+    clean = lfilter([0, 0.3, 0.2], [1, -1.2, 0.5], inputs, axis=1)
+    classes = {"family": "state_space", "order": 2, "width": 2, "early_stopping": True}
+    noisy = clean + 0.01 * rng.normal(size=clean.shape)
+    model = dynsrm.identify(noisy, inputs, classes=[classes | {"restarts": 1}]).model
+    run = model.simulate(clean[0, :10], inputs[0])
+    assert np.abs(run - clean[0]).max() < 0.02

@@ -85,7 +85,7 @@ def test_the_estimate_and_its_interval_are_those_of_a_curve_fit():
     assert (high - low) / 2 == pytest.approx(1.984 * covariance[1, 1] ** 0.5, rel=1e-2)
 
 
-def test_a_bound_holds_where_the_data_pull_past_it():
+def test_a_bound_holds_where_the_best_fit_lies_past_it():
     states = np.exp(-0.1 * np.arange(40.0))[:, None]
     model = fit(states, lines=["dx0/dt = -k*x0"], parameters={"k": {"min": 0.12}}).model
     assert model.parameters.value["k"] == pytest.approx(0.12, rel=1e-3)

@@ -11,7 +11,7 @@ def filter_along(
     transitions: Array,
     sensors: Array,
     errors: Array,
-    pulls: Array,
+    corrections: Array,
     variances: Array,
     process: Array,
     opens: Array,
@@ -21,8 +21,8 @@ def filter_along(
     """Fill the (rows, n, m) `gains` and the (rows, m, m) `whitening` of the prediction errors.
 
     The path misses the readings by `errors`, which are NaN where there is none, and was itself
-    moved by `pulls` before each transition. Noise of the variances `process` is added before and
-    after a transition: it is (rows, 2, n). The state is known in the rows that `opens` marks.
+    moved by `corrections` before each transition. Noise of the (rows, 2, n) variances `process` is
+    added before and after a transition. The state is known in the rows that `opens` marks.
     It returns the sums of the squared whitened errors, and of the logarithms of their variances.
     """
     rows, m, n = sensors.shape
@@ -63,7 +63,7 @@ def filter_along(
             squares, volume = squares + error * error / variance, volume + np.log(variance)
         for a in range(n):
             covariance[a, a] += process[t, 0, a]
-            cross[a] = offset[a] - pulls[t, a]
+            cross[a] = offset[a] - corrections[t, a]
         for a in range(n):
             offset[a] = 0.0
             for b in range(n):

@@ -15,29 +15,29 @@ from dynsrm.families.equations.records import magnitudes, record_for
 from dynsrm.families.equations.system import System
 from dynsrm.solvers.bounded import Bounds
 
-# The shares of its error by which a run is pulled towards each reading, stage by stage.
-PULLS = (0.7, 0.1)
+# The shares of its error by which a run is nudged towards each reading, stage by stage.
+NUDGING = (0.7, 0.1)
 # Two attempts have found the same optimum if their deviances differ by this much for each reading.
 SAME = 5e-3
-# A stage with a pull only prepares the next, and ends at this gain for each reading.
+# A nudged stage only prepares the next, and ends at this gain for each reading.
 ROUGH = 0.03
 # An error of this share of the signals' spread leaves another attempt nothing to gain.
 EXACT = 1e-4
 # Past this many of its fastest time constants in a row, a field is integrated implicitly.
 STIFF = 25
-# A run that magnifies an error this many times cannot be fitted without a pull.
+# A run that magnifies an error this many times cannot be fitted without an observer.
 CHAOTIC = 1e3
 # The last fit ends when a step gains this little deviance: it moved by a tenth of a standard error.
 GAIN = 0.01
 
 
-def pulled(fit: Fit, share: float) -> Fit:
-    weighting = Weighting.pulling(fit.record, fit.system.direct, share, fit.record.spread)
+def nudged(fit: Fit, share: float) -> Fit:
+    weighting = Weighting.nudging(fit.record, fit.system.direct, share, fit.record.spread)
     return replace(fit, weighting=weighting)
 
 
 def first_fit(system: System, record: Record, bounds: Bounds, theta: Array) -> Fit:
-    weighting = Weighting.pulling(record, system.direct, PULLS[0], record.spread)
+    weighting = Weighting.nudging(record, system.direct, NUDGING[0], record.spread)
     return Fit(Observer(system), record, weighting, bounds, theta, 0 * record.centre)
 
 
@@ -75,11 +75,11 @@ def _resized(fit: Fit) -> Fit:
     return replace(fit.tuned(sizes=sizes), record=record, offsets=0 * fit.offsets)
 
 
-def _attempt(fit: Fit, pulls: bool) -> Fit:
+def _attempt(fit: Fit, nudges: bool) -> Fit:
     stages = []
-    for share in (*PULLS, 0) if pulls and fit.system.direct else (0, 0):
+    for share in (*NUDGING, 0) if nudges and fit.system.direct else (0, 0):
         gain = fit.record.count * (ROUGH if share else SAME)
-        stages.append(_resized(with_integrator(pulled(fit, share))).improved(40, gain, near=False))
+        stages.append(_resized(with_integrator(nudged(fit, share))).improved(40, gain, near=False))
         fit = stages[-1] if stages[-1].mean_square < np.inf else fit
     return min(stages, key=lambda stage: stage.deviance)
 
@@ -101,9 +101,9 @@ def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
     first = first.tuned(tolerance=EXACT / 10)
     for number in range(attempts):
         guess = _another_guess(first, fits[0], number, rng) if number else first
-        # A pull can lead every guess to one optimum, so those near a good free run go without.
-        pulls = number % 2 == 1 or not number or fits[0].weighting.gains.any()
-        fits = sorted([*fits, _attempt(guess, bool(pulls))], key=lambda fit: fit.deviance)
+        # Nudging can lead every guess to one optimum, so those near a good free run go without.
+        nudges = number % 2 == 1 or not number or fits[0].weighting.gains.any()
+        fits = sorted([*fits, _attempt(guess, bool(nudges))], key=lambda fit: fit.deviance)
         best = fits[0]
         if best.deviance == np.inf:
             continue
@@ -124,7 +124,7 @@ def carried_over(fit: Fit, segments: Segments, initial: Mapping[str, float]) -> 
     """The same constants on other rows."""
     record = record_for(fit.system, segments, np.median(fit.states, axis=0), initial)
     moved = first_fit(fit.system, record, fit.bounds, fit.theta)
-    return pulled(moved.improved(3), PULLS[1]).improved(5, 1)
+    return nudged(moved.improved(3), NUDGING[1]).improved(5, 1)
 
 
 def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
@@ -137,7 +137,7 @@ def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
     bounds, runs = fit.bounds[chosen], len(fit.offsets)
     free, scatter = np.tile(bounds.free(fit.theta[chosen]), (runs, 1)), np.ones(chosen.sum())
     old, offsets, theta = fit.record, fit.offsets, fit.theta[~chosen]
-    for share in (PULLS[1] * bool(fit.weighting.gains.any()), 0, 0):
+    for share in (NUDGING[1] * bool(fit.weighting.gains.any()), 0, 0):
         centre, reach = np.tile(free.mean(axis=0), (runs, 1)), np.tile(scatter / LOOSE, (runs, 1))
         record = Record(
             old.segments,
@@ -147,7 +147,7 @@ def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
         )
         start = first_fit(system, record, fit.bounds[~chosen], theta)
         start = replace(start, offsets=np.hstack([offsets, (free - centre) / reach]))
-        found = pulled(start, share).improved(30, 0.1, near=False)
+        found = nudged(start, share).improved(30, 0.1, near=False)
         offsets, theta = found.offsets[:, :size], found.theta
         free = centre + reach * found.offsets[:, size:]
         scatter = 1.5 * free.std(axis=0) + 0.01

@@ -52,9 +52,9 @@ def sensor_noise(fit: Fit) -> Noise:
 
 
 def running_freely(fit: Fit) -> Fit:
-    """With no pull, and with each reading weighed by the noise that the `fit` shows."""
+    """With no corrections, and with each reading weighed by the noise that the `fit` shows."""
     deviations = np.sqrt(sensor_noise(fit).variances(fit.predicted))
-    return replace(fit, weighting=Weighting.pulling(fit.record, {}, 0, deviations))
+    return replace(fit, weighting=Weighting.nudging(fit.record, {}, 0, deviations))
 
 
 def redundancy(fit: Fit) -> float:
@@ -86,11 +86,17 @@ class Linearised:
     def _path(self) -> list[Array]:
         fit, segments = self.fit, self.fit.record.segments
         fixed = fit.rows[:, : fit.observer.fixed]
-        slopes = fit.observer.unpulled(fit.states + fit.pulls, fixed)[1:]
+        slopes = fit.observer.uncorrected(fit.states + fit.corrections, fixed)[1:]
         errors = np.where(fit.record.seen, fit.errors, np.nan)
         halves = np.repeat(fixed[:, -2:-1, None] / 2, 2, axis=1)
         durations = np.zeros_like(halves) + np.array([[0], [1]]) if fit.system.is_map else halves
-        parts = (*map(np.nan_to_num, slopes), errors, fit.pulls, durations, segments.time == 0)
+        parts = (
+            *map(np.nan_to_num, slopes),
+            errors,
+            fit.corrections,
+            durations,
+            segments.time == 0,
+        )
         return [np.ascontiguousarray(part) for part in parts]
 
     def _filter(self, noise: Noise, rows: int | None = None) -> tuple[float, Weighting]:

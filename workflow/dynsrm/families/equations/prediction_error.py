@@ -1,8 +1,8 @@
 """Fitting a system by its errors in predicting each row.
 
-After each row the run is pulled towards the readings by fixed gains. With none it is a free run.
-With a Kalman filter's, the fit allows for process noise. Any pull keeps a chaotic run on course,
-as multiple shooting does, and lets a poor guess see past its first mistakes.
+After each row an observer corrects the state by fixed gains. With none it is a free run. With a
+Kalman filter's, the fit allows for process noise. With a constant share it is nudging, which keeps
+a chaotic run on course, as multiple shooting does, and lets a poor guess see past its mistakes.
 """
 
 from collections.abc import Mapping
@@ -74,7 +74,7 @@ class Weighting:
     whitening: Array
 
     @classmethod
-    def pulling(
+    def nudging(
         cls, record: Record, direct: Mapping[int, int], share: float, deviations: Array
     ) -> "Weighting":
         """Each state that is read directly moves by that `share` of its error."""
@@ -109,8 +109,8 @@ class Observer:
         fixed, readings = row[:, : self.fixed], row[:, self.fixed : self.fixed + self.signals]
         gains = row[:, self.fixed + self.signals :].reshape(-1, self.size, self.signals)
         predicted = self.system.read(state, fixed)
-        pulled = state + (gains @ (readings - predicted)[:, :, None])[:, :, 0]
-        return self.system.advance(pulled, fixed), np.hstack([predicted, state])
+        corrected = state + (gains @ (readings - predicted)[:, :, None])[:, :, 0]
+        return self.system.advance(corrected, fixed), np.hstack([predicted, state])
 
     def integrating(self, accuracy: Accuracy) -> "Observer":
         """Itself, if that saves tracing again."""
@@ -118,7 +118,7 @@ class Observer:
         same = own.sizes is accuracy.sizes and astuple(own)[1:] == astuple(accuracy)[1:]
         return self if same else Observer(replace(self.system, accuracy=accuracy))
 
-    def unpulled(self, states: Array, fixed: Array) -> tuple[Array, Array, Array]:
+    def uncorrected(self, states: Array, fixed: Array) -> tuple[Array, Array, Array]:
         """The next states, their derivatives in the `states`, and those of the predictions."""
         rows = np.hstack([fixed, np.zeros((len(fixed), self.signals * (1 + self.size)))])
         following = self.program.run(states, rows, np.ones(len(rows), int))[0]
@@ -173,7 +173,7 @@ class Fit:
         return np.where(self.record.seen, self.record.readings - self.predicted, 0)
 
     @cached_property
-    def pulls(self) -> Array:
+    def corrections(self) -> Array:
         return np.einsum("tij,tj->ti", self.weighting.gains, self.errors)
 
     @cached_property

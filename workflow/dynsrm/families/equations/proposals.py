@@ -73,7 +73,7 @@ def from_path(candidates: Candidates, fit: Fit, path: Array, noise: Array) -> It
 def _effects(candidates: Candidates, fit: Fit, terms: Sequence[Term]) -> Array:
     """(rows, states, lines, terms): what each term adds to the next state, for each open line."""
     observer, lines = fit.observer, list(candidates.known.open.values())
-    first, fixed = fit.states + fit.pulls, fit.rows[:, : observer.fixed].copy()
+    first, fixed = fit.states + fit.corrections, fit.rows[:, : observer.fixed].copy()
     known = len(candidates.known.parameters)
 
     def values(states: Array, fixed: Array) -> Array:
@@ -84,9 +84,9 @@ def _effects(candidates: Candidates, fit: Fit, terms: Sequence[Term]) -> Array:
         return axes[:, :, lines, None] * values(first, fixed)[:, None, None]
     # Simpson's rule, on two half steps.
     fixed[:, -2] /= 2
-    middle, early, _ = observer.unpulled(first, fixed)
+    middle, early, _ = observer.uncorrected(first, fixed)
     later = fixed + np.eye(observer.fixed)[-1] * fixed[:, -2:-1]
-    last, late, _ = observer.unpulled(middle, later)
+    last, late, _ = observer.uncorrected(middle, later)
     points = np.stack([first, middle, last], axis=1)
     ends = fit.record.segments.edges[1:] - 1
     points[ends], early[ends], late[ends] = first[ends, None], 0, 0

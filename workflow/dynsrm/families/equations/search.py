@@ -14,7 +14,7 @@ from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weightin
 from dynsrm.families.equations.proposals import Neighbourhood, from_path
 from dynsrm.solvers.smoothing import smooth
 
-PULL = 0.3
+NUDGING = 0.3
 # A fit with more rows times constants counts as several.
 USUAL_SIZE = 2000
 # Fits for each linearisation; and among them, those kept for terms with inner constants.
@@ -123,7 +123,7 @@ class Search:
         # Half of the budget is kept for the fits under the noise that the data really have.
         kept = max(self.budget / 2, 0)
         self.budget -= kept
-        leaders = pulled = self._descend(starts, 3)
+        leaders = nudged = self._descend(starts, 3)
         self.budget = max(self.budget, 0) + kept
         best: list[Found] = []
         for _ in range(PASSES):
@@ -132,7 +132,7 @@ class Search:
                 break
             tolerance = float(np.clip(unexplained(fit).mean() / 30, NEGLIGIBLE / 100, 1e-4))
             fit = fit.tuned(tolerance=10 ** np.floor(np.log10(tolerance)))
-            entrants = leaders[:3] + (_richer(pulled) if leaders is pulled else [])
+            entrants = leaders[:3] + (_richer(nudged) if leaders is nudged else [])
             free = self._descend(self._under(running_freely(fit), entrants), 0)
             path = Linearised(free[0].fit if free[0].score < leaders[0].score else fit)
             filtered = self._descend(self._under(path.filtered(path.likeliest()), entrants[:2]), 0)
@@ -148,12 +148,12 @@ class Search:
             best = leaders
             if same or self.budget <= 0:
                 break
-        best = self._pruned(best) if best else pulled
+        best = self._pruned(best) if best else nudged
         return [found for found in best[: 1 + MOST_RIVALS] if found.score <= best[0].score + RIVAL]
 
 
 def _richer(models: list[Found]) -> list[Found]:
-    """Beside the first three: the best one that has more terms, which a pull may have outshone."""
+    """Beside the first three: the best one that has more terms, which nudging may have outshone."""
     return [found for found in models[3:] if len(found.terms) > len(models[0].terms)][:1]
 
 
@@ -166,7 +166,7 @@ def search_terms(
     smoothed = [smooth(readings, times, edges) for readings in record.segments.states.T]
     levels, noise = (np.column_stack(part) for part in zip(*smoothed, strict=True))
     noise = np.maximum(noise, 100 * NEGLIGIBLE * record.spread)
-    path: Array = known.states + known.pulls
+    path: Array = known.states + known.corrections
     for signal, state in system.direct.items():
         rough = system.is_map or noise[:, signal].mean() > 0.3 * record.spread[signal]
         readings = np.where(record.seen[:, signal], record.readings[:, signal], levels[:, signal])
@@ -174,8 +174,8 @@ def search_terms(
         low, high = readings.min(), readings.max()
         path[:, state] = readings if rough else levels[:, signal].clip(low, high)
     candidates = Candidates.along(known, path, turns)
-    share = 1.0 if system.is_map else PULL
-    first = replace(known, weighting=Weighting.pulling(record, system.direct, share, noise))
+    share = 1.0 if system.is_map else NUDGING
+    first = replace(known, weighting=Weighting.nudging(record, system.direct, share, noise))
     proposals: list[list[Term]] = [[]]
     blank = all(change == 0.0 for change in system.changes) and len(system.direct) == len(path.T)
     if blank and not system.is_map:

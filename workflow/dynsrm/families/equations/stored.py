@@ -1,5 +1,6 @@
 """What a fit leaves in a model's arrays, beside the class's own lines."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
@@ -51,8 +52,6 @@ class Notes(Record):
 
     @classmethod
     def of(cls, arrays: Parameters) -> "Notes":
-        import json
-
         return parse(cls, json.loads(arrays["notes"].astype(np.uint8).tobytes()), "the model")
 
 
@@ -98,7 +97,7 @@ def estimate_arrays(fit: Fit, own: int) -> dict[str, Array]:
 
 def filter_arrays(fit: Fit, initial: Mapping[str, float]) -> dict[str, Array]:
     """The fields of the filter's `Belief`, and the states' sizes."""
-    system, path, bounds = fit.system, fit.states + fit.pulls, fit.record.bounds
+    system, path, bounds = fit.system, fit.states + fit.corrections, fit.record.bounds
     noise, sizes = Linearised(fit).likeliest(), system.accuracy.sizes
     covariance = np.atleast_2d(np.cov(path.T, bias=True))
     covariance += np.diag(0.05 * covariance.diagonal() + (1e-6 * sizes) ** 2)

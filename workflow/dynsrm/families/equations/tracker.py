@@ -13,7 +13,7 @@ from dynsrm.dynamics.protocol import Dynamics
 from dynsrm.families.equations.system import System
 
 # Relative to a state's size: the step of a difference quotient, and the variance of ignorance.
-NUDGE, IGNORANCE = 1e-5, 1e4
+INCREMENT, IGNORANCE = 1e-5, 1e4
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,12 @@ class Tracker(Dynamics):
 
     def _linearised(self, function: Field, state: Array, fixed: Array) -> tuple[Array, Array]:
         count = self.size + 1
-        nudges = NUDGE * (abs(state) + 0.01 * self.system.accuracy.sizes)
-        points = state[:, None] + nudges[:, None] * np.eye(count, self.size, -1)
+        increments = INCREMENT * (abs(state) + 0.01 * self.system.accuracy.sizes)
+        points = state[:, None] + increments[:, None] * np.eye(count, self.size, -1)
         repeated = (fixed[:, None] + np.zeros((count, 1))).reshape(-1, self.inputs)
         values = function(points.reshape(-1, self.size), repeated)
         values = values.reshape(-1, count, values.shape[1])
-        return values[:, 0], (values[:, 1:] - values[:, :1]).mT / nudges[:, None]
+        return values[:, 0], (values[:, 1:] - values[:, :1]).mT / increments[:, None]
 
     def _correct(
         self, state: Array, covariance: Array, measured: Array, fixed: Array, fresh: Array

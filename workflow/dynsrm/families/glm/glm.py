@@ -34,19 +34,19 @@ class Glm(Linked, ModelClass):
     norm: Positive = 100.0
     """The largest Frobenius norm that Θ may have."""
     method: Literal["least_squares", "fixed_point", "glmtron"] = "least_squares"
-    """See [generalised linear systems](glm.md)."""
+    """Which [estimator](glm.md#estimators) of Θ is used."""
     option: Annotated[Integer, Field(ge=1, le=2)] | None = None
-    """`glmtron`: the last iterate (1, the default) or a random one (2)."""
+    """Whether `glmtron` returns its last iterate (1, the default) or a random one (2)."""
     schedule: Schedule | None = None
-    """`glmtron`: the step. Default: `safe`."""
+    """Which [rule](glm.md#estimators) gives the step size of `glmtron`. Default: `safe`."""
     step: Positive | None = None
-    """`glmtron`: a step of your own."""
+    """A step size of your own for `glmtron`, in place of a `schedule`."""
     iterations: Annotated[Count, Field(le=10**7)] | None = None
-    """`glmtron`: m. Default: 1,000."""
+    """How many steps `glmtron` takes, the paper's m. Default: 1,000."""
     rho: Annotated[NonNegative, Field(lt=1)] | None = None
-    """`glmtron`: the system's ρ, for the paper's schedules."""
+    """How slowly the system forgets its start, ρ. Every `schedule` but `safe` needs it."""
     radius: Positive | None = None
-    """`glmtron`: its R. Default: d/(1 − ρ)."""
+    """The effective radius R that those schedules use. Default: d/(1 − ρ), for d states."""
 
     # A shift does not commute with the link.
     centring: ClassVar[Centring] = "none"

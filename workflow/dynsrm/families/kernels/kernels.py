@@ -49,7 +49,8 @@ class KernelClass(ModelClass):
     """Take the smallest norm whose training error is this close to the optimum, as a share of the
     error of predicting zero. Default: 0.004 under `select: srm`, else 0."""
     centres: Annotated[Count, Field(le=10_000)] | None = None
-    """Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
+    """The most points on which kernels are centred. More fit finer detail, and take longer.
+    Default: all samples up to 2,500; beyond that, 800 Nyström centres."""
     synthetic_centres: bool = False
     """Centre the kernels on random points among the data, so that the model file holds no training
     row. The fit is then the optimum over their span only."""

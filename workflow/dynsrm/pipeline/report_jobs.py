@@ -5,8 +5,8 @@ from typing import Any
 from dynsrm.config.study import Study
 from dynsrm.settings import Record
 
-# What the console prints, with so many classes. A name that begins with a dot is not published.
-PRINTED, MOST_PRINTED = ".printed.txt", 6
+# What the console prints. A name that begins with a dot is not published.
+PRINTED = ".printed.txt"
 
 
 class PageJob(Record):

@@ -11,6 +11,7 @@ dependencies:
       - h5py>=3.14
       - jinja2>=3.1
       - loky>=3.5
+      - markupsafe>=2.1
       - matplotlib>=3.9
       - natsort>=8.4
       - netCDF4>=1.7

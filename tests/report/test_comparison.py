@@ -57,6 +57,23 @@ def test_on_trials_the_band_ends_at_the_horizon_and_needs_a_claim():
     assert Comparison(replace(model, claims=()), test).band is None
 
 
+def test_a_band_too_thin_to_see_is_drawn_again_about_the_errors():
+    rng = np.random.default_rng(0)
+    inputs, states = rng.normal(size=(2, 60, 8, 1))
+    for t in range(7):
+        states[:, t + 1] = 0.8 * states[:, t] + inputs[:, t] + 1e-3 * rng.normal(size=(60, 1))
+    result = dynsrm.identify(states, inputs, classes=LINEAR)
+    model, test = result.model, result.test
+    errors = lines_of(chart(Comparison(model, test), [])["panels"][1])
+    run = model.simulate(test.states[: model.warmup], test.inputs[:8])
+    free = slice(model.warmup, 8)
+    assert errors["measured"][free] == pytest.approx((test.states[:8] - run)[free, 0], abs=1e-8)
+    assert errors["high"][free] == pytest.approx(model.tube()[:, 0], abs=1e-8)
+
+    wide = replace(model, half_widths=100 * model.tube())
+    assert len(chart(Comparison(wide, test), [])["panels"]) == 2
+
+
 def test_of_many_signals_the_worst_fitted_are_drawn():
     states, inputs = plant(1000, 0)
     noise = np.random.default_rng(1).normal(size=(1000, 6)) * [1, 0.01, 0.5, 0.02, 2, 0.3]

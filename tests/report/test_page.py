@@ -23,6 +23,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(swings, tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("<script") == page.count("</script>") == 2
     assert "&lt;script&gt;" in page
+    assert "<code>model.tube()</code>" in page and "`" not in text_of(page)
     assert names[0] in [panel["label"].partition(";")[0] for panel in chart_of(page)["panels"]]
     links = re.findall(r'(?:src|href)="(.*?)"', page)
     assert {link[:7] for link in links} == {"data:im", "#claims"}

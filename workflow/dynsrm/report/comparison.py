@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from dynsrm.certification.tube_terms import vacuous_states
-from dynsrm.claims.claim import at_most
 from dynsrm.claims.kinds import SequentialTube, TubeClaim
 from dynsrm.compute.arrays import Array
 from dynsrm.data.angles import on_arcs
@@ -161,23 +160,11 @@ class Comparison:
         runs = "runs that restart every" if self.restarts else "each run's first"
         return f"band about {runs} " + (f"{steps:,} steps" if steps > 1 else "step")
 
-    def reach(self, state: int) -> float:
-        """The band's greatest half-width."""
-        return float(self.model.tube()[:, state].max()) if self.band else 0.0
-
     @property
     def vacuous_for(self) -> list[str]:
         """The states whose range in training the band outgrows."""
         wide = vacuous_states(self.model, self.model.tube()) if self.tube else False
         return [self.model.signals.states[state] for state in np.flatnonzero(wide)]
-
-    @property
-    def titles(self) -> list[str]:
-        """Those of the shown states. A good model's band is too thin to read off."""
-        return [
-            f"{label}; band up to ±{at_most(self.reach(state))}" if self.band else label
-            for state, label in zip(self.states, self.labels("states"), strict=True)
-        ]
 
     def labels(self, key: str) -> list[str]:
         """Those of the shown "states" or "inputs"."""

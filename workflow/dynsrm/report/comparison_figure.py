@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from dynsrm.compute.arrays import Array
 from dynsrm.report.comparison import Comparison, fit_text
+from dynsrm.report.state_panels import state_panels
 from dynsrm.report.style import (
     GREEN,
     GREY,
@@ -25,8 +26,10 @@ def comparison_figure(comparison: Comparison) -> Figure:
     """The rows of `comparison.view`, as the page shows them before any zooming."""
     data, rows, band = comparison.data, comparison.view, comparison.band
     times, trials = comparison.times[rows], np.flatnonzero(data.time[rows][1:] == 0) + 1
-    count, inputs = len(comparison.states), len(comparison.inputs)
-    heights = [2.4 if count == 1 else 1.5] * count + [0.8] * inputs
+    shown = list(state_panels(comparison))
+    tall = 2.4 if len(shown) == 1 else 1.5
+    heights = [1.2 if drawn.fit is None else tall for drawn in shown]
+    heights += [0.8] * len(comparison.inputs)
     figure, axes = panels(
         len(heights), width=9, height=float(np.mean(heights)), sharex=True, height_ratios=heights
     )
@@ -35,27 +38,26 @@ def comparison_figure(comparison: Comparison) -> Figure:
         return np.insert(times, breaks, np.nan), np.insert(drawable(values[rows]), breaks, np.nan)
 
     dotted = len(times) < FEWEST_FOR_A_LINE or data.signals.bridged
-    for column, (state, label) in enumerate(zip(comparison.states, comparison.titles, strict=True)):
-        panel, measured = axes[column], data.states[:, state]
-        panel.plot(*broken(measured), "." if dotted else "-", color=GREY, label="measured")
-        simulated = broken(comparison.simulated[:, column])
-        panel.plot(*simulated, color=ORANGE, linewidth=1.2, label="simulated")
+    for panel, drawn in zip(axes, shown, strict=False):
+        lines, title = drawn.lines, plain(drawn.title)
+        panel.plot(*broken(lines["measured"]), "." if dotted else "-", color=GREY, label="measured")
+        if drawn.fit is not None:
+            panel.plot(*broken(lines["simulated"]), color=ORANGE, linewidth=1.2, label="simulated")
+            title += f"; fit {fit_text(drawn.fit)} over all the data compared"
         if band and comparison.tube:
             # Runs of one step are joined, since each alone has no width.
             restarts = band.firsts[(band.firsts > rows.start) & (band.firsts < rows.stop)]
             restarts = restarts - rows.start if comparison.tube.horizon > 1 else trials
-            (at, low), (_, high) = (broken(v[:, column], restarts) for v in (band.low, band.high))
+            (at, low), (_, high) = (broken(lines[side], restarts) for side in ("low", "high"))
             panel.fill_between(at, low, high, color=SKY, alpha=0.4, label=comparison.band_label)
-            outside = band.outside[rows, column]
-            panel.plot(times[outside], measured[rows][outside], "x", color=RED, label="outside it")
+            panel.plot(*broken(lines["outside"]), "x", color=RED, label="outside it")
         if alarm := comparison.alarm:
             span = comparison.times[[alarm.since, min(alarm.until, rows.stop - 1)]]
             panel.axvspan(*span, color=RED, alpha=0.08, label="refuted")
-        panel.set_ylim(limits(measured[rows], comparison.reach(state)))
-        title = f"{plain(label)}; fit {fit_text(comparison.fits[state])} over all the data compared"
+        panel.set_ylim(limits(drawable(lines["measured"][rows]), drawn.reach))
         panel.set_title(title, loc="left", y=1, fontsize=10)
     for panel, index, label in zip(
-        axes[count:], comparison.inputs, comparison.labels("inputs"), strict=True
+        axes[len(shown) :], comparison.inputs, comparison.labels("inputs"), strict=True
     ):
         panel.plot(*broken(data.inputs[:, index]), color=GREEN, drawstyle="steps-post", linewidth=1)
         panel.set_title(plain(label), loc="left", y=1, fontsize=10)

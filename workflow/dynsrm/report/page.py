@@ -21,6 +21,7 @@ from dynsrm.report.remarks import (
 )
 from dynsrm.report.rendering import Image, render
 from dynsrm.report.response import typical_response
+from dynsrm.report.style import shared_unit
 from dynsrm.report.zoom import chart
 from dynsrm.storage.atomic import write_text
 
@@ -71,6 +72,7 @@ def _page(result: Findings, name: str, folder: Path, drawn: Sequence[Path]) -> s
         name=name,
         result=result,
         signals=result.model.signals,
+        unit=shared_unit(result.model.signals),
         comparison=comparison,
         chart=chart(comparison, images.values()) if comparison.has_runs else None,
         fallback=images.get("free_runs"),

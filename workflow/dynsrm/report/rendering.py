@@ -2,12 +2,14 @@
 
 import base64
 import math
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from dynsrm.report.comparison import fit_text
 
@@ -33,12 +35,17 @@ def _number(value: Any, digits: int = 3) -> str:
     return "diverged" if math.isinf(value) else f"{value:.{digits}g}"
 
 
+def _prose(text: str) -> Markup:
+    """A message, with the settings that it names between backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
     )
-    environment.filters |= {"number": _number, "grouped": "{:,}".format, "fit": fit_text}
+    environment.filters.update(number=_number, grouped="{:,}".format, fit=fit_text, prose=_prose)
     return environment
 
 

@@ -42,10 +42,14 @@ def panels(
     return figure, axes
 
 
-def state_unit(signals: Signals) -> str:
+def shared_unit(signals: Signals) -> str | None:
     """The unit that all states share, if they do."""
     units = {signals.unit(name) for name in signals.states}
-    return (units.pop() if len(units) == 1 else None) or "state units"
+    return units.pop() if len(units) == 1 else None
+
+
+def state_unit(signals: Signals) -> str:
+    return shared_unit(signals) or "state units"
 
 
 def plain(text: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.report.comparison import Comparison
 from dynsrm.report.rendering import Image
+from dynsrm.report.state_panels import state_panels
 
 # What a page's figures and its chart may take together, and what the chart gets in any case.
 MOST_BYTES, FEWEST_BYTES = 2_600_000, 300_000
@@ -61,21 +62,18 @@ class Thinning:
 def chart(comparison: Comparison, images: Iterable[Image]) -> dict[str, Any]:
     """The argument of the script in zoom.html, on a page that has those `images`."""
     data, band, view = comparison.data, comparison.band, comparison.view
-    columns = 1 + len(comparison.inputs) + len(comparison.states) * (5 if band else 2)
+    shown = list(state_panels(comparison))
+    columns = 1 + len(comparison.inputs) + sum(len(panel.lines) for panel in shown)
     room = max(MOST_BYTES - sum(len(image.address) for image in images), FEWEST_BYTES)
     thinning = Thinning(len(data.states), view, int(room / (NUMBER_BYTES * columns + 1)))
     panels = []
-    for column, (state, label) in enumerate(zip(comparison.states, comparison.titles, strict=True)):
-        measured = np.ascontiguousarray(data.states[:, state])
-        lines = {"measured": measured, "simulated": comparison.simulated[:, column]}
-        lines = {name: thinning.extremes(values) for name, values in lines.items()}
-        if band:
-            # A bucket has a band only if a claim covers all its rows.
-            lines["low"] = thinning.extremes(band.low[:, column], whole=True)
-            lines["high"] = thinning.extremes(band.high[:, column], whole=True)
-            exits = np.where(band.outside[:, column], measured, np.nan)
-            lines["outside"] = thinning.extremes(exits)
-        panels.append(_panel(label, lines) | {"reach": comparison.reach(state)})
+    for panel in shown:
+        # A bucket has a band only if a claim covers all its rows.
+        lines = {
+            name: thinning.extremes(values, whole=name in ("low", "high"))
+            for name, values in panel.lines.items()
+        }
+        panels.append(_panel(panel.title, lines) | {"reach": panel.reach})
     for index, label in zip(comparison.inputs, comparison.labels("inputs"), strict=True):
         panels.append(_panel(label, {"input": thinning.extremes(data.inputs[:, index])}))
 

@@ -37,7 +37,7 @@ def _number(value: Any, digits: int = 3) -> str:
 
 def _prose(text: str) -> Markup:
     """A message, with the settings that it names between backticks set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @cache

@@ -7,23 +7,30 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dynsrm.compute.collector import collector_paused
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use vector instructions. NaN and infinity keep their rules.
-OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
-_subroutines: dict[Callable[..., Any], str] = {}
+_subroutines: dict[Callable[..., Any], dict[str, bool]] = {}
 
 
 def inlined(function: F) -> F:
-    """Mark a function that is compiled into each loop which calls it."""
-    _subroutines[function] = "always"
+    """Mark a function that is compiled into each loop which calls it.
+
+    LLVM does that at a fraction of Numba's cost. Counting references would take a third of the
+    interpreter's time, so it counts none, and an array that it returned would be freed twice.
+    """
+    assert function.__annotations__["return"] in (None, int, float)
+    _subroutines[function] = {"forceinline": True, "_nrt": False}
     return function
 
 
 def subroutine(function: F) -> F:
     """Mark a function that loops call, and that is compiled once."""
-    _subroutines[function] = "never"
+    _subroutines[function] = {"_nrt": True}
     return function
 
 
@@ -31,7 +38,7 @@ def subroutine(function: F) -> F:
 def _register(function: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
 
-    register_jitable(inline=_subroutines[function], **OPTIONS)(function)
+    register_jitable(**_subroutines[function], **OPTIONS)(function)
 
 
 def _called(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
@@ -63,4 +70,7 @@ class CompiledLoop:
             return njit(**OPTIONS)(self._function)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.compiled(*arguments)
+        if "compiled" in vars(self):
+            return self.compiled(*arguments)
+        with collector_paused():
+            return self.compiled(*arguments)

@@ -34,66 +34,64 @@ index: Any = np.uintp
 signed: Any = np.intp
 
 
-@subroutine
-def _execute(code: Array, memory: Array, tangents: Array) -> None:
-    at = HEADER
-    while at < len(code):
-        operation, count = signed(code[index(at)]), signed(code[index(at + 1)])
-        target = signed(code[index(at + 2)])
-        this, at = at, at + 3
-        if operation == DOT:
-            length = signed(code[index(at)])
-            at += 1
-            for k in range(count):
-                total = 0.0
-                for _ in range(length):
-                    total += memory[code[index(at)]] * memory[code[index(at + 1)]]
-                    at += 2
-                memory[index(target + k)] = total
-        elif operation <= COS:
-            for k in range(count):
-                a = memory[code[index(at + k)]]
-                memory[index(target + k)] = a if operation in (COPY, EXP) else _unary(operation, a)
-            if operation == EXP:
-                exponentiate(memory, target, count)
-            at += count
-        elif operation <= LESS_EQUAL:
-            for k in range(count):
-                a, b = memory[code[index(at)]], memory[code[index(at + 1)]]
-                memory[index(target + k)] = _binary(operation, a, b)
+@inlined
+def _execute(code: Array, memory: Array, at: int) -> int:
+    """Run the instruction `at`, and give the place of the next one."""
+    operation, count = signed(code[index(at)]), signed(code[index(at + 1)])
+    target = signed(code[index(at + 2)])
+    at += 3
+    if operation == DOT:
+        length = signed(code[index(at)])
+        at += 1
+        for k in range(count):
+            total = 0.0
+            for _ in range(length):
+                total += memory[code[index(at)]] * memory[code[index(at + 1)]]
                 at += 2
-        elif operation == WHERE:
-            for k in range(count):
-                memory[index(target + k)] = memory[_chosen(code, memory, at)]
-                at += 3
-        elif operation == REPEAT:
-            counter, tolerance, moving = code[at], memory[code[at + 2]], False
-            for k in range(count):
-                value = memory[code[index(at + 4 + k)]]
-                moving |= abs(value - memory[index(target + k)]) > tolerance
-                memory[index(target + k)] = value
-            again = moving and memory[counter] + 1 < code[at + 1]
-            memory[counter] = memory[counter] + 1 if again else 0
-            at = signed(code[at + 3]) if again else at + 4 + count
-        else:
-            length, vector = signed(code[at]), signed(code[at + 1])
-            matrix = signed(code[3]) + code[at + 2]
-            if operation == COLUMNS:
-                for k in range(count):
-                    total, column = 0.0, matrix + k * length
-                    for j in range(length):
-                        total += memory[index(vector + j)] * memory[index(column + j)]
-                    memory[index(target + k)] = total
-            else:
-                for k in range(count):
-                    memory[index(target + k)] = 0.0
-                for j in range(length):
-                    a, row = memory[index(vector + j)], matrix + j * count
-                    for k in range(count):
-                        memory[index(target + k)] += a * memory[index(row + k)]
+            memory[index(target + k)] = total
+    elif operation <= COS:
+        for k in range(count):
+            a = memory[code[index(at + k)]]
+            memory[index(target + k)] = a if operation in (COPY, EXP) else _unary(operation, a)
+        if operation == EXP:
+            exponentiate(memory, target, count)
+        at += count
+    elif operation <= LESS_EQUAL:
+        for k in range(count):
+            a, b = memory[code[index(at)]], memory[code[index(at + 1)]]
+            memory[index(target + k)] = _binary(operation, a, b)
+            at += 2
+    elif operation == WHERE:
+        for k in range(count):
+            memory[index(target + k)] = memory[_chosen(code, memory, at)]
             at += 3
-        if len(tangents):
-            _chain_rule(code, memory, tangents, this)
+    elif operation == REPEAT:
+        counter, tolerance, moving = code[at], memory[code[at + 2]], False
+        for k in range(count):
+            value = memory[code[index(at + 4 + k)]]
+            moving |= abs(value - memory[index(target + k)]) > tolerance
+            memory[index(target + k)] = value
+        again = moving and memory[counter] + 1 < code[at + 1]
+        memory[counter] = memory[counter] + 1 if again else 0
+        at = signed(code[at + 3]) if again else at + 4 + count
+    else:
+        length, vector = signed(code[at]), signed(code[at + 1])
+        matrix = signed(code[3]) + code[at + 2]
+        if operation == COLUMNS:
+            for k in range(count):
+                total, column = 0.0, matrix + k * length
+                for j in range(length):
+                    total += memory[index(vector + j)] * memory[index(column + j)]
+                memory[index(target + k)] = total
+        else:
+            for k in range(count):
+                memory[index(target + k)] = 0.0
+            for j in range(length):
+                a, row = memory[index(vector + j)], matrix + j * count
+                for k in range(count):
+                    memory[index(target + k)] += a * memory[index(row + k)]
+        at += 3
+    return at
 
 
 @inlined
@@ -194,11 +192,13 @@ def _chain_rule(code: Array, memory: Array, tangents: Array, at: int) -> None:
 def evaluate(code: Array, memory: Array, points: Array, rows: int) -> Array:
     """The results for each of the `rows` of `points`. Both are flat."""
     width, first, count = signed(code[0]), signed(code[1]), signed(code[2])
-    results, no_tangents = np.empty(rows * count), memory[:0].reshape(0, 0)
+    results = np.empty(rows * count)
     for row in range(rows):
         for j in range(width):
             memory[j] = points[index(row * width + j)]
-        _execute(code, memory, no_tangents)
+        at = signed(HEADER)
+        while at < len(code):
+            at = _execute(code, memory, at)
         for k in range(count):
             results[index(row * count + k)] = memory[index(first + k)]
     return results
@@ -215,7 +215,10 @@ def differentiate(code: Array, memory: Array, points: Array, jacobians: Array) -
         for row in range(len(points)):
             for j in range(points.shape[1]):
                 memory[j] = points[row, j]
-            _execute(code, memory, tangents)
+            at = signed(HEADER)
+            while at < len(code):
+                done, at = at, _execute(code, memory, at)
+                _chain_rule(code, memory, tangents, done)
             for k in range(jacobians.shape[1]):
                 for direction in range(tangents.shape[1]):
                     jacobians[row, k, first + direction] = tangents[code[1] + k, direction]
@@ -227,14 +230,15 @@ def recur(
 ) -> None:
     """(state, output) ← f(state, row), along runs of the given `lengths`. `states` is updated."""
     size, first, row = states.shape[1], signed(code[1]), 0
-    no_tangents = memory[:0].reshape(0, 0)
     for run in range(len(lengths)):
         for j in range(size):
             memory[j] = states[run, j]
         for _ in range(lengths[run]):
             for j in range(rows.shape[1]):
                 memory[index(size + j)] = rows[index(row), j]
-            _execute(code, memory, no_tangents)
+            at = signed(HEADER)
+            while at < len(code):
+                at = _execute(code, memory, at)
             for j in range(size):
                 memory[j] = memory[index(first + j)]
             for j in range(outputs.shape[1]):

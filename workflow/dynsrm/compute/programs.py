@@ -111,8 +111,8 @@ class Program:
         if not self._traceable:
             cuts = np.cumsum(self.widths)[:-1]
             return lambda points: _joined(self.function(*np.split(points, cuts, axis=1)))
-        evaluate, (code, memory) = interpreter.evaluate.compiled, self._traced[:2]
         load_interpreter()
+        evaluate, (code, memory) = interpreter.evaluate.compiled, self._traced[:2]
         return lambda rows: evaluate(code, memory, rows.ravel(), len(rows)).reshape(len(rows), -1)
 
     def for_one_row(self) -> Callable[[Array], Array]:
@@ -171,8 +171,8 @@ class Recursion(Program):
         """The quickest form, from a (1, size) state and a new float array of rows to outputs."""
         if not self._traceable:
             return lambda state, rows: self.run(state, rows, np.array([len(rows)]))[1]
-        recur, (code, memory) = interpreter.recur.compiled, self._traced[:2]
         load_interpreter()
+        recur, (code, memory) = interpreter.recur.compiled, self._traced[:2]
 
         def run(state: Array, rows: Array) -> Array:
             outputs = np.empty((len(rows), self.outputs))

@@ -1,26 +1,9 @@
 """What `identify` returns."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from dynsrm.compute.collector import collector_paused
 from dynsrm.report.findings import Findings
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading matplotlib and drawing make many objects and little garbage.
-
-    Searches for it would walk all that Numba and pandas hold, at a sixth of the report's cost.
-    """
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
 
 
 class Result(Findings):
@@ -32,7 +15,7 @@ class Result(Findings):
     def save(self, folder: Path | str) -> None:
         """Write the model, the tables, the figures and report.html, as the workflow does."""
         folder = Path(folder)
-        with _collector_paused():
+        with collector_paused():
             from dynsrm.report.page import write_report
 
             write_report(self, folder.absolute().name, folder)

@@ -51,7 +51,9 @@ def run_sections(
     tangents = np.empty((2 * (ends + m + 1), size))
     by_weights, at_weights = np.empty((each * (m - 1), size)), at_c + c.size
     for segment in range(len(starts)):
-        x[0] = starts[segment]
+        # Assigning an array would compile Numba's message about shapes, which takes seconds.
+        for i in range(size):
+            x[0, i] = starts[segment, i]
         tangents[:] = by_weights[:] = 0
         tangents[-2, :half] = tangents[-1, half:] = 1
         for t in range(edges[segment], edges[segment + 1]):

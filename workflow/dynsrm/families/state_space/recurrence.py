@@ -11,7 +11,7 @@ from dynsrm.compute.compilation import CompiledLoop, inlined, subroutine
 from dynsrm.compute.interpreter import index
 
 
-@inlined
+@subroutine
 def _unpack(
     theta: Array, order: int, units: int, outputs: int, width: int
 ) -> tuple[Array, Array, Array, Array, Array]:

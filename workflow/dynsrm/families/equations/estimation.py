@@ -9,8 +9,9 @@ from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import Program
 from dynsrm.data.segments import Segments, evenly
 from dynsrm.errors import FitError
-from dynsrm.families.equations.noise import PROCESS_COST, Linearised, looks_white, running_freely
+from dynsrm.families.equations.noise import looks_white, running_freely
 from dynsrm.families.equations.prediction_error import LOOSE, Fit, Observer, Record, Weighting
+from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised
 from dynsrm.families.equations.records import magnitudes, record_for
 from dynsrm.families.equations.system import System
 from dynsrm.solvers.bounded import Bounds
@@ -39,12 +40,6 @@ def nudged(fit: Fit, share: float) -> Fit:
 def first_fit(system: System, record: Record, bounds: Bounds, theta: Array) -> Fit:
     weighting = Weighting.nudging(record, system.direct, NUDGING[0], record.spread)
     return Fit(Observer(system), record, weighting, bounds, theta, 0 * record.centre)
-
-
-def unexplained(fit: Fit) -> Array:
-    """Each signal's root-mean-square error, as a share of its spread."""
-    squares = (fit.errors**2).sum(axis=0) / np.maximum(fit.record.seen.sum(axis=0), 1)
-    return np.nan_to_num(np.sqrt(squares) / fit.record.spread, nan=np.inf)
 
 
 def with_integrator(fit: Fit) -> Fit:
@@ -108,7 +103,7 @@ def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
         if best.deviance == np.inf:
             continue
         recurs = len(fits) > 5 and fits[4].deviance - best.deviance < SAME * best.record.count
-        if recurs or not len(best.theta) or unexplained(best).max() < EXACT:
+        if recurs or not len(best.theta) or best.unexplained.max() < EXACT:
             break
         if not best.weighting.gains.any() and looks_white(running_freely(best)):
             break
@@ -161,7 +156,7 @@ def settled(fit: Fit) -> Fit:
     leave its errors correlated, which noise does not.
     """
     finest = 1e-8 if fit.system.accuracy.stiff else 1e-10
-    tolerance = float(np.clip(unexplained(fit).mean() * 1e-3, finest, 1e-6))
+    tolerance = float(np.clip(fit.unexplained.mean() * 1e-3, finest, 1e-6))
     fit = with_integrator(fit.tuned(tolerance=tolerance, most_steps=500)).improved(8, GAIN)
     chaotic = Linearised(fit).magnification() > CHAOTIC
     free = running_freely(fit).improved(5 if chaotic else 20, GAIN)
@@ -171,9 +166,8 @@ def settled(fit: Fit) -> Fit:
             return free
     filtered = min(fit, free, key=lambda each: each.deviance)
     for _ in range(2):
-        path = Linearised(filtered)
-        filtered = path.filtered(path.likeliest()).improved(6, GAIN)
+        filtered = Linearised(filtered, restricted=True).filtered().improved(6, GAIN)
     if not filtered.deviance + PROCESS_COST < free.deviance:
         return free if free.deviance < np.inf else fit
-    usable = not chaotic and unexplained(free).mean() < 0.7
+    usable = not chaotic and free.unexplained.mean() < 0.7
     return free if usable and not looks_white(filtered) else filtered

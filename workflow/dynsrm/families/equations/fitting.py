@@ -13,6 +13,7 @@ from dynsrm.families.base import Parameters
 from dynsrm.families.equations import estimation, stored
 from dynsrm.families.equations.binding import identifiers
 from dynsrm.families.equations.prediction_error import Fit
+from dynsrm.families.equations.process_noise import Linearised
 from dynsrm.families.equations.records import cut, record_for, thinning, with_read_sizes
 from dynsrm.families.equations.search import search_terms
 from dynsrm.families.equations.system import System
@@ -70,7 +71,8 @@ class Fitting:
         fit = estimation.settled(fit)
 
         own = fit.system.states[len(self.system.states) :]
-        arrays = stored.estimate_arrays(fit, len(own)) | stored.filter_arrays(fit, self.initial)
+        path = Linearised(fit, restricted=True)
+        arrays = stored.estimate_arrays(path, len(own)) | stored.filter_arrays(path, self.initial)
         values = dict(zip((*fit.system.parameters, *own), arrays["values"].tolist(), strict=True))
         shared = [name for name in names if name not in own]
         constants, labels, description = {name: values[name] for name in shared}, shared, 0.0

@@ -1,24 +1,19 @@
-"""The noise of the sensors, which may grow with the level, and noise that drives the states."""
+"""The noise of the sensors, which may grow with the level, and whether errors pass for noise."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
-from dynsrm.solvers.kalman_gains import filter_along
 
 # Below these shares of a signal's size, noise that grows with the level stops shrinking.
 KNEES = 0.3 / np.sqrt(10) ** np.arange(8)
-# In deviance: what growing noise must gain, and what process noise must.
-GROWTH_COST, PROCESS_COST = 6, 12
-MOST_ROWS = 3000
+# In deviance: what growing noise must gain.
+GROWTH_COST = 6
 # The lags of the test for white errors, and its critical χ².
 LAGS, CRITICAL = 10, 30
-# Factors, as logarithms, by which the search changes a variance.
-STRIDES = (4.0, 1.5, 0.5)
 
 
 @dataclass(frozen=True)
@@ -74,84 +69,3 @@ def redundancy(fit: Fit) -> float:
 
 def looks_white(fit: Fit) -> bool:
     return redundancy(fit) == 1
-
-
-@dataclass(frozen=True)
-class Linearised:
-    """Kalman filters along the path of a `fit`."""
-
-    fit: Fit
-
-    @cached_property
-    def _path(self) -> list[Array]:
-        fit, segments = self.fit, self.fit.record.segments
-        fixed = fit.rows[:, : fit.observer.fixed]
-        slopes = fit.observer.uncorrected(fit.states + fit.corrections, fixed)[1:]
-        errors = np.where(fit.record.seen, fit.errors, np.nan)
-        halves = np.repeat(fixed[:, -2:-1, None] / 2, 2, axis=1)
-        durations = np.zeros_like(halves) + np.array([[0], [1]]) if fit.system.is_map else halves
-        parts = (
-            *map(np.nan_to_num, slopes),
-            errors,
-            fit.corrections,
-            durations,
-            segments.time == 0,
-        )
-        return [np.ascontiguousarray(part) for part in parts]
-
-    def _filter(self, noise: Noise, rows: int | None = None) -> tuple[float, Weighting]:
-        *path, durations, opens = (part[:rows] for part in self._path)
-        variances = noise.variances(self.fit.predicted[:rows])
-        count, signals, size = path[1].shape
-        found = Weighting(np.empty((count, size, signals)), np.empty((count, signals, signals)))
-        process = durations * noise.process
-        sums = filter_along(*path, variances, process, opens, found.gains, found.whitening)
-        return sum(sums) if sum(sums) < np.inf else np.inf, found
-
-    def magnification(self) -> float:
-        """The most that a free run magnifies an error in its start, in units of the sizes."""
-        transitions, opens = self._path[0][:MOST_ROWS], self._path[-1]
-        sizes = self.fit.system.accuracy.sizes
-        error, largest = sizes, 1.0
-        for transition, begins in zip(transitions, opens, strict=False):
-            error = transition @ (sizes if begins else error)
-            largest = max(largest, float(np.abs(error / sizes).max()))
-        return largest
-
-    def filtered(self, noise: Noise) -> Fit:
-        return replace(self.fit, weighting=self._filter(noise)[1])
-
-    def likeliest(self) -> Noise:
-        """By a search along each variance's logarithm, and along all the process noises at once."""
-        fit, alone = self.fit, sensor_noise(self.fit)
-        system, signals = fit.system, fit.observer.signals
-        driven, spread = list(system.driven), fit.record.spread
-        shares = (
-            np.sqrt((fit.errors**2).sum(axis=0) / np.maximum(fit.record.seen.sum(0), 1)) / spread
-        )
-        sizes = system.accuracy.sizes * shares.mean()
-        for signal, state in system.direct.items():
-            sizes[state] = shares[signal] * spread[signal]
-        step = 1 if system.is_map else np.median(fit.record.segments.inputs[:, -2])
-        process = np.zeros(len(sizes))
-        process[driven] = (sizes[driven] + NEGLIGIBLE * system.accuracy.sizes[driven]) ** 2 / step
-
-        def noise(logs: Array) -> Noise:
-            sensor = alone.sensor * np.exp(logs[:signals])
-            sensor[0] = np.maximum(sensor[0], (NEGLIGIBLE * spread) ** 2)
-            return Noise(sensor, process * np.exp(logs[signals:]))
-
-        axes = np.eye(signals + len(sizes))
-        directions = [axes[signals:].sum(0), axes[:signals].sum(0), *axes[:signals]]
-        directions += list(axes[signals:][driven]) if len(driven) > 1 else []
-        logs = -2 * directions[0]
-        best = self._filter(noise(logs), MOST_ROWS)[0]
-        for stride in STRIDES:
-            for direction in directions:
-                for move in (-stride * direction, stride * direction):
-                    before = best
-                    while (value := self._filter(noise(logs + move), MOST_ROWS)[0]) < best - 0.1:
-                        best, logs = value, logs + move
-                    if best < before:
-                        break
-        return noise(logs)

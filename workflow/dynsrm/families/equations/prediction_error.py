@@ -118,12 +118,18 @@ class Observer:
         same = own.sizes is accuracy.sizes and astuple(own)[1:] == astuple(accuracy)[1:]
         return self if same else Observer(replace(self.system, accuracy=accuracy))
 
-    def uncorrected(self, states: Array, fixed: Array) -> tuple[Array, Array, Array]:
-        """The next states, their derivatives in the `states`, and those of the predictions."""
-        rows = np.hstack([fixed, np.zeros((len(fixed), self.signals * (1 + self.size)))])
-        following = self.program.run(states, rows, np.ones(len(rows), int))[0]
-        both = self.program.jacobian(np.hstack([states, rows]), self.size)
-        return following, both[:, : self.size], both[:, self.size : self.size + self.signals]
+    def _unread(self, fixed: Array) -> Array:
+        return np.hstack([fixed, np.zeros((len(fixed), self.signals * (1 + self.size)))])
+
+    def advanced(self, states: Array, fixed: Array) -> Array:
+        """The next states, with no correction."""
+        return self.program.run(states, self._unread(fixed), np.ones(len(fixed), int))[0]
+
+    def slopes(self, states: Array, fixed: Array, parameters: int = 0) -> tuple[Array, Array]:
+        """Their derivatives, and the predictions', in the `states` and the first `parameters`."""
+        points = np.hstack([states, self._unread(fixed)])
+        both = self.program.jacobian(points, self.size + parameters)
+        return both[:, : self.size], both[:, self.size : self.size + self.signals]
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +178,17 @@ class Fit:
         """The readings less their predictions, with 0 where there is none."""
         return np.where(self.record.seen, self.record.readings - self.predicted, 0)
 
+    @property
+    def unexplained(self) -> Array:
+        """Each signal's root-mean-square error, as a share of its spread."""
+        squares = (self.errors**2).sum(axis=0) / np.maximum(self.record.seen.sum(axis=0), 1)
+        return np.nan_to_num(np.sqrt(squares) / self.record.spread, nan=np.inf)
+
+    @property
+    def start_slopes(self) -> Array:
+        """The starts' derivatives in their `offsets`."""
+        return self.record.reach * self.record.bounds.slopes(self.record.starts(self.offsets))
+
     @cached_property
     def corrections(self) -> Array:
         return np.einsum("tij,tj->ti", self.weighting.gains, self.errors)
@@ -205,8 +222,7 @@ class Fit:
         count = pushes.shape[2]
         moves = np.zeros((len(pushes), size, count + size))
         moves[later, :, :count] = pushes[later - 1]
-        slopes = record.reach * record.bounds.slopes(record.starts(self.offsets))
-        moves[record.segments.edges[:-1], :, count:] = slopes[:, None] * np.eye(size)
+        moves[record.segments.edges[:-1], :, count:] = self.start_slopes[:, None] * np.eye(size)
         transitions = self._derivatives[later - 1, :size, :size]
         carry_along_lags(np.ascontiguousarray(transitions), later, moves.reshape(-1, count + size))
         sensors = self._derivatives[:, size : size + self.observer.signals, :size]

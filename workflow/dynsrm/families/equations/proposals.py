@@ -84,9 +84,9 @@ def _effects(candidates: Candidates, fit: Fit, terms: Sequence[Term]) -> Array:
         return axes[:, :, lines, None] * values(first, fixed)[:, None, None]
     # Simpson's rule, on two half steps.
     fixed[:, -2] /= 2
-    middle, early, _ = observer.uncorrected(first, fixed)
+    middle, early = observer.advanced(first, fixed), observer.slopes(first, fixed)[0]
     later = fixed + np.eye(observer.fixed)[-1] * fixed[:, -2:-1]
-    last, late, _ = observer.uncorrected(middle, later)
+    last, late = observer.advanced(middle, later), observer.slopes(middle, later)[0]
     points = np.stack([first, middle, last], axis=1)
     ends = fit.record.segments.edges[1:] - 1
     points[ends], early[ends], late[ends] = first[ends, None], 0, 0

@@ -8,9 +8,9 @@ import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
-from dynsrm.families.equations.estimation import unexplained
-from dynsrm.families.equations.noise import PROCESS_COST, Linearised, redundancy, running_freely
+from dynsrm.families.equations.noise import redundancy, running_freely
 from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
+from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised
 from dynsrm.families.equations.proposals import Neighbourhood, from_path
 from dynsrm.solvers.smoothing import smooth
 
@@ -130,12 +130,12 @@ class Search:
             fit = leaders[0].fit
             if leaders[0].score == np.inf:
                 break
-            tolerance = float(np.clip(unexplained(fit).mean() / 30, NEGLIGIBLE / 100, 1e-4))
+            tolerance = float(np.clip(fit.unexplained.mean() / 30, NEGLIGIBLE / 100, 1e-4))
             fit = fit.tuned(tolerance=10 ** np.floor(np.log10(tolerance)))
             entrants = leaders[:3] + (_richer(nudged) if leaders is nudged else [])
             free = self._descend(self._under(running_freely(fit), entrants), 0)
             path = Linearised(free[0].fit if free[0].score < leaders[0].score else fit)
-            filtered = self._descend(self._under(path.filtered(path.likeliest()), entrants[:2]), 0)
+            filtered = self._descend(self._under(path.filtered(), entrants[:2]), 0)
             # Each kind of noise is searched under, unless the other is far likelier.
             margin = free[0].score - filtered[0].score
             outcomes = [self._descend(filtered, 4)] if margin > 0 else []

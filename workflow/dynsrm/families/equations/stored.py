@@ -10,9 +10,7 @@ from pydantic import AfterValidator
 from dynsrm.compute.arrays import Array
 from dynsrm.families.base import Parameters
 from dynsrm.families.equations.candidates import Candidates, Term
-from dynsrm.families.equations.estimation import unexplained
-from dynsrm.families.equations.noise import Linearised
-from dynsrm.families.equations.prediction_error import Fit
+from dynsrm.families.equations.process_noise import Linearised
 from dynsrm.families.equations.records import initial_values
 from dynsrm.families.equations.terms import INNER
 from dynsrm.families.symbolic.expressions import Expression, combination
@@ -77,8 +75,9 @@ def term_labels(
     return labels
 
 
-def estimate_arrays(fit: Fit, own: int) -> dict[str, Array]:
+def estimate_arrays(linearised: Linearised, own: int) -> dict[str, Array]:
     """The shared constants, and then the means of the last `own` states over the trajectories."""
+    fit = linearised.fit
     record, shape = fit.record, fit.errors.shape
     residuals = np.where(record.seen, fit.residuals.reshape(shape), np.nan)
     jacobian = fit.jacobian.reshape(*shape, -1)
@@ -88,21 +87,22 @@ def estimate_arrays(fit: Fit, own: int) -> dict[str, Array]:
     scatter = each.std(axis=0) / np.sqrt(len(each) - 1) if len(each) > 1 else np.full(own, np.inf)
     return {
         "values": np.append(fit.theta, each.mean(axis=0)),
-        "errors": np.append(doubt.errors, scatter),
+        "errors": np.append(np.fmax(doubt.errors, linearised.standard_errors()), scatter),
         "groups": np.append(doubt.groups, np.zeros(own)),
         "freedom": np.repeat([doubt.freedom, max(len(each) - 1, 1)], [len(fit.theta), own]),
         "bounds": np.array([bounds.low, bounds.high]),
     }
 
 
-def filter_arrays(fit: Fit, initial: Mapping[str, float]) -> dict[str, Array]:
+def filter_arrays(linearised: Linearised, initial: Mapping[str, float]) -> dict[str, Array]:
     """The fields of the filter's `Belief`, and the states' sizes."""
+    fit = linearised.fit
     system, path, bounds = fit.system, fit.states + fit.corrections, fit.record.bounds
-    noise, sizes = Linearised(fit).likeliest(), system.accuracy.sizes
+    noise, sizes = linearised.likeliest, system.accuracy.sizes
     covariance = np.atleast_2d(np.cov(path.T, bias=True))
     covariance += np.diag(0.05 * covariance.diagonal() + (1e-6 * sizes) ** 2)
     step = 1 if system.is_map else np.median(fit.record.segments.inputs[:, -2])
-    least = FORGETTING * covariance.diagonal() * unexplained(fit).min() ** 2 / step
+    least = FORGETTING * covariance.diagonal() * fit.unexplained.min() ** 2 / step
     driven = np.isin(np.arange(len(sizes)), system.driven)
     return {
         "mean": path.mean(axis=0),

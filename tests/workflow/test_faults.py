@@ -7,7 +7,7 @@ import pandas as pd
 import psutil
 import yaml
 
-from tests.project import SMALL, Project
+from tests.project import ROOT, SMALL, Project
 
 EXPERIMENT = SMALL | {
     "classes": [
@@ -108,3 +108,15 @@ def step(x):
     output = run.communicate()[1]
     job.wait(30)
     assert "The run was stopped" in output and "crashed" not in output
+
+
+def test_a_misspelt_name_in_equations_is_refused_before_any_class_trains(tmp_path):
+    data = {"file": str(ROOT / "examples" / "tank.csv"), "trajectory": "run", "time": "time"}
+    own = {"family": "equations", "equations": ["dlevel/dt = pump - k*levl"], "parameters": ["k"]}
+    experiment = {
+        "data": data | {"states": ["level"], "inputs": ["pump"]},
+        "classes": [{"family": "linear"}, own],
+    }
+    project = Project(tmp_path).run(experiment, succeed=False)
+    assert "Did you mean `level`?" in project.output and "Traceback" not in project.output
+    assert not project.fits()

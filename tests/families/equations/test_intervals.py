@@ -29,4 +29,5 @@ def test_intervals_allow_for_process_noise_that_the_constants_can_mimic():
 
 
 def test_noise_in_a_hidden_state_does_not_bias_the_constants():
-    assert np.abs(misses(oscillator(0, 0.5, 3000, 0)[:, :1], "v")).max() < 1.2
+    found = [misses(oscillator(seed, 0.5, 600, 0)[:, :1], "v") for seed in range(5)]
+    assert np.abs(np.mean(found, axis=0)).max() < 0.5

@@ -34,6 +34,9 @@ def test_a_line_means_what_a_mathematician_would_read(text, expected):
     ("lines", "message", "at"),
     [
         (["dlevel/dt = -k*levl"], "Did you mean `level`", "levl"),
+        (["dlevel/dt = k*e^level"], "`exp(x)`", "e^level"),
+        (["dlevel/dt = k*level(t)"], "without `(t)`", "level(t)"),
+        (["dlevel/dt = v", "dv/dt = k*dlevel/dt"], "only on the left", "dlevel/dt"),
         (["dlevel/dt = -k*(level"], "never closed", "(level"),
         (["dlevel/dt = -k level"], "Write every product", "level"),
         (["dlevel/dt = -k*sqr(level)"], "Did you mean `sqrt`", "sqr(level)"),

@@ -32,6 +32,18 @@ def test_dots_find_what_the_physics_leaves_out():
     assert model.parameters.value.to_dict() == pytest.approx(expected, rel=0.02)
 
 
+def test_dots_allow_for_a_constant_that_differs_between_trajectories():
+    rng, times = np.random.default_rng(0), 0.15 * np.arange(30)
+    rates, starts = rng.uniform(0.5, 1.5, (8, 1)), rng.uniform(0.2, 1, (8, 1))
+    states = rates / (0.3 + (rates / starts - 0.3) * np.exp(-rates * times))
+    states += 0.01 * rng.normal(size=states.shape)
+    own = {"equations": ["dx0/dt = k*x0 + …"], "parameters": ["k"], "per_trajectory": ["k"]}
+    classes = {"family": "equations"} | own
+    model = dynsrm.identify(states[..., None], dt=0.15, classes=classes, test_share=0).model
+    expected = {"k": rates.mean(), "dx0/dt: x0^2": -0.3}
+    assert model.parameters.value.to_dict() == pytest.approx(expected, rel=0.02)
+
+
 def test_dots_complete_a_chaotic_map():
     states = [0.3]
     for _ in range(80):

@@ -8,6 +8,9 @@ from pathlib import Path
 from dynsrm.config.experiment import Experiment
 from dynsrm.data.origin import Source
 from dynsrm.data.sizes import Sizes
+from dynsrm.data.trajectory_file import read_trajectories
+from dynsrm.errors import InputError
+from dynsrm.families.base import ModelClass
 from dynsrm.learn.hierarchy import hierarchy
 from dynsrm.learn.learning import first_task, second_task
 from dynsrm.learn.training import Task
@@ -129,6 +132,18 @@ class Plan:
         classes = hierarchy(self.experiment, self.sizes)
         tasks = (first_task(model_class, self.experiment) for model_class in classes)
         return {self._folder(task): task for task in tasks}
+
+    @cached_property
+    def refusing(self) -> list[str]:
+        """The folder of the first class whose settings name a signal that the data lack."""
+        for folder, task in self.tasks.items():
+            if type(task.model_class).check is not ModelClass.check:
+                signals = read_trajectories(self.train).signals
+                try:
+                    task.model_class.check(signals, task.training.feedthrough)
+                except InputError:
+                    return [folder]
+        return []
 
     def _folder(self, task: Task) -> str:
         slug = re.sub(r"[^A-Za-z0-9_.=+-]", "-", task.model_class.label)[:100]

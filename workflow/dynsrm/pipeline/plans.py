@@ -107,7 +107,8 @@ class Plans:
             del self._unwarned[plan.name]
             for text in plan.sizes.warnings:
                 print(f"Warning in experiment {plan.name}: {text}", file=sys.stderr, flush=True)
-        return [plan.fit(folder) for folder in plan.tasks]
+        # A class that refuses the data ends its job with the reason, and no other class trains.
+        return [plan.fit(folder) for folder in plan.refusing or plan.tasks]
 
     def learned(self, wildcards: Any) -> list[str]:
         """The ranking, the winner's second fit, and all first fits."""

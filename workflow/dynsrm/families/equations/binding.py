@@ -67,7 +67,8 @@ class Binding:
         for name in self.parameters:
             if name in (*self.measured, *self.inputs):
                 raise InputError(f"parameters: `{name}` is a signal of the data. Rename it.")
-        known = [*self._defined, *self.measured, *self.inputs, *self.parameters, "t", "pi"]
+        signals = (*self.measured, *self.inputs)
+        known = dict.fromkeys([*self._defined, *signals, *self.parameters, "t", "pi"])
         for line in self.lines:
             if line.name in self.inputs:
                 line.refuse(f"`{line.name}` is an input. List it under `states`, or drop the line.")
@@ -75,8 +76,12 @@ class Binding:
                 stem, lag = split_lag(name)
                 if stem not in known and name != REST:
                     cure = f"{choices(stem, known)} List a constant under `parameters`."
+                    if stem == "e":
+                        cure = "Write an exponential as `exp(x)`."
+                    elif stem == f"d{stem[1:]}" and stem[1:] in known and "dt" in line.columns:
+                        cure = "A derivative stands only on the left. Give it a state of its own."
                     line.refuse(f"`{stem}` is no signal, state or parameter. {cure}", column)
-                if lag is not None and stem not in (*self._defined, *self.measured, *self.inputs):
+                if lag is not None and stem not in (*self._defined, *signals):
                     line.refuse(f"`{stem}` has no rows. Write it without brackets.", column)
         for name in self.measured:
             if name not in self._defined:

@@ -55,7 +55,7 @@ class Candidates:
         columns = system.known(path, fit.rows[:, : fit.observer.fixed])
         variables = [
             Variable(name, columns[name], turns.get(name, 0.0))
-            for name in (*system.states, *system.inputs)
+            for name in (*system.states[: len(system.states) - system.constants], *system.inputs)
             if np.ptp(columns[name]) > 0
         ]
         forms = library(variables)

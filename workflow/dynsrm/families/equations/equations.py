@@ -12,6 +12,7 @@ from dynsrm.compute.programs import load_interpreter, prefer_compiled
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.signals import Signals
 from dynsrm.data.sizes import Sizes
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.errors import FitError
 from dynsrm.families.base import Cost, Fitted, ModelClass, Parameters, Problem
 from dynsrm.families.equations.binding import Binding, identifiers
@@ -19,7 +20,7 @@ from dynsrm.families.equations.constants import Constants, as_bounds
 from dynsrm.families.equations.fitting import Fitting
 from dynsrm.families.equations.parser import Line
 from dynsrm.families.equations.stored import Notes
-from dynsrm.families.equations.system import Accuracy
+from dynsrm.families.equations.system import Accuracy, System
 from dynsrm.families.equations.text import check_declarations, deepest_lag, read_lines
 from dynsrm.families.equations.tracker import Belief, Tracker
 from dynsrm.families.situation import FEW_TRANSITIONS, Proposals, Situation
@@ -124,6 +125,7 @@ class Equations(ModelClass):
         system = binding.system(feedthrough)
         if system.is_map and data.signals.uneven:
             raise FitError("a map steps by one period, and the times are uneven. Write `dx/dt`.")
+        _require_periodic(system, data)
         lefts = {line.name: _formula(line, 0.0).left for line in binding.lines}
         given = (*as_bounds(self.parameters), dict(self.initial), self.per_trajectory, lefts)
         fitting = Fitting(data, feedthrough, system, *given)
@@ -184,6 +186,20 @@ class Equations(ModelClass):
         return [
             _undecided(labels[groups == group].tolist()) for group in np.unique(groups) if group
         ]
+
+
+def _require_periodic(system: System, data: Trajectories) -> None:
+    """A run keeps an angle in its range, while the fit follows it through its turns."""
+    for signal, state in system.direct.items():
+        name, values = data.signals.states[signal], data.states[:, signal]
+        low, high = data.signals.angles.get(name, (-np.inf, np.inf))
+        recentred = system.outputs[signal] == system.states[state]
+        wraps = ((values < low) | (values > high)).any()
+        if recentred and wraps and not system.is_periodic(state, high - low):
+            raise FitError(
+                f'"{name}" wraps, and the equations change when it goes round a whole turn. Let it '
+                "enter by `sin` or `cos` of radians, or unwrap it and leave it out of `angles`."
+            )
 
 
 def _formula(line: Line, right: Expression) -> Formula:

@@ -122,8 +122,8 @@ def carried_over(fit: Fit, segments: Segments, initial: Mapping[str, float]) -> 
     return nudged(moved.improved(3), NUDGING[1]).improved(5, 1)
 
 
-def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
-    """Each run gets its `own` values, which are drawn towards their mean as far as they agree."""
+def with_own_constants(fit: Fit, own: Sequence[str], rounds: int = 3) -> Fit:
+    """Each run gets its `own` values. Later rounds draw them together as far as they agree."""
     chosen, size = np.isin(fit.system.parameters, own), fit.observer.size
     system = fit.system.with_states([name for name in fit.system.parameters if name in own])
     system = system.tuned(
@@ -132,7 +132,7 @@ def with_own_constants(fit: Fit, own: Sequence[str]) -> Fit:
     bounds, runs = fit.bounds[chosen], len(fit.offsets)
     free, scatter = np.tile(bounds.free(fit.theta[chosen]), (runs, 1)), np.ones(chosen.sum())
     old, offsets, theta = fit.record, fit.offsets, fit.theta[~chosen]
-    for share in (NUDGING[1] * bool(fit.weighting.gains.any()), 0, 0):
+    for share in [NUDGING[1] * bool(fit.weighting.gains.any())] + [0] * (rounds - 1):
         centre, reach = np.tile(free.mean(axis=0), (runs, 1)), np.tile(scatter / LOOSE, (runs, 1))
         record = Record(
             old.segments,

@@ -12,10 +12,11 @@ from dynsrm.errors import FitError
 from dynsrm.families.base import Parameters
 from dynsrm.families.equations import estimation, stored
 from dynsrm.families.equations.binding import identifiers
+from dynsrm.families.equations.candidates import Candidates
 from dynsrm.families.equations.prediction_error import Fit
 from dynsrm.families.equations.process_noise import Linearised
 from dynsrm.families.equations.records import cut, record_for, thinning, with_read_sizes
-from dynsrm.families.equations.search import search_terms
+from dynsrm.families.equations.search import Found, search_terms
 from dynsrm.families.equations.system import System
 from dynsrm.solvers.bounded import Bounds
 from dynsrm.solvers.solution import Solution
@@ -51,15 +52,32 @@ class Fitting:
             raise FitError(f"{record.count} readings cannot decide {len(self.guesses)} parameters.")
         return estimation.first_fit(system, record, self.bounds, self.guesses)
 
+    def _search(self, known: Fit, budget: int) -> tuple[Candidates, list[Found]]:
+        """The best fit has the system's own states and parameters, whatever the search's had."""
+        own = self.per_trajectory
+        first = estimation.with_own_constants(known, own, rounds=1) if own else known
+        candidates, found = search_terms(first, self._turns(), budget)
+        if (best := found[0]).score == np.inf:
+            raise FitError("the runs of every equation that was tried overflow.")
+        if not own:
+            return candidates, found
+        system, size = best.fit.system, known.observer.size
+        means = np.median(best.fit.record.starts(best.fit.offsets)[:, size:], axis=0)
+        values = dict(
+            zip(system.parameters + system.states[size:], [*best.fit.theta, *means], strict=True)
+        )
+        theta = np.array([values[name] for name in known.system.parameters])
+        candidates = replace(candidates, known=known.system)
+        shared = estimation.nudged(candidates.fit(best.terms, known, theta), estimation.NUDGING[0])
+        return candidates, [best._replace(fit=shared), *found[1:]]
+
     def solve(self, attempts: int, budget: int, rng: np.random.Generator) -> Solution[Parameters]:
         searches, names = bool(self.system.open), self.system.parameters
         fit = self._first(self._cut(*SEARCHING if searches else GUESSING))
         if names or not searches:
             fit = estimation.from_guess(fit, min(attempts, 2) if searches else attempts, rng)
         if searches:
-            candidates, found = search_terms(fit, self._turns(), budget)
-            if found[0].score == np.inf:
-                raise FitError("the runs of every equation that was tried overflow.")
+            candidates, found = self._search(fit, budget)
             fit = found[0].fit
         whole = self._cut(*SETTLING_FOUND if searches else SETTLING)
         if not np.array_equal(whole.lengths, fit.record.segments.lengths):
@@ -85,7 +103,7 @@ class Fitting:
             completions = [(stored.completion(candidates, terms), constants)] + [
                 (
                     stored.completion(candidates, r.terms),
-                    dict(zip(names, r.fit.theta, strict=False)),
+                    dict(zip(shared, r.fit.theta, strict=False)),
                 )
                 for r in found[1:]
             ]

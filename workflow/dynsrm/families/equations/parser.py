@@ -50,6 +50,7 @@ class Line:
 
 
 def parse_line(text: str, number: int) -> Line:
+    text = text.replace("…", REST)
     line = Line(number, text)
     if len(text) > MOST_CHARACTERS:
         line.refuse(f"it has over {MOST_CHARACTERS:,} characters. Split it with abbreviations.")
@@ -163,6 +164,8 @@ class _Reader:
         name = SYNONYMS.get(word.lower(), word.lower())
         if name not in FUNCTIONS:
             cure = f"{choices(word, FUNCTIONS)} A product needs `*`."
+            if [self._word(a) for a in arguments if isinstance(a, ast.Name)] == ["t"]:
+                cure = f"Write a signal without `(t)`. {cure}"
             self._refuse(function, f"`{word}` is no function. {cure}")
         if len(arguments) != (count := FUNCTIONS[name][0]):
             self._refuse(function, f"`{word}` takes {count} argument{'s' * (count > 1)}.")

@@ -117,7 +117,7 @@ class Linearised:
         """By a search along each variance's logarithm, and along all the process noises at once."""
         fit, alone = self.fit, sensor_noise(self.fit)
         system, signals, shares = fit.system, fit.observer.signals, fit.unexplained
-        driven, spread = list(system.driven), fit.record.spread
+        driven, spread = system.noisy, fit.record.spread
         sizes = system.accuracy.sizes * shares.mean()
         for signal, state in system.direct.items():
             sizes[state] = shares[signal] * spread[signal]

@@ -71,8 +71,7 @@ def record_for(
     reach = np.tile(system.accuracy.sizes, (len(firsts), 1))
     for signal, state in system.direct.items():
         read = np.flatnonzero(~np.isnan(segments.states[:, signal]))
-        stem = split_lag(system.states[state])[0].lstrip("@")
-        same = [at for at, name in enumerate(system.states) if split_lag(name)[0] == stem]
+        same = system.rows_of(state) & [not name.startswith("@") for name in system.states]
         if len(read):
             nearest = read[np.minimum(np.searchsorted(read, firsts), len(read) - 1)]
             centre[:, same] = segments.states[nearest, signal, None]

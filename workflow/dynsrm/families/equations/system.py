@@ -10,6 +10,7 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.integrators import Integrator
 from dynsrm.families.symbolic.expressions import Expression, evaluate, names, substitute
+from dynsrm.families.symbolic.formulas import split_lag
 
 # No user's name has an @.
 TIME, STEP = "@time", "@step"
@@ -48,10 +49,18 @@ class System:
     # For each line with `...`, its state's position.
     open: Mapping[str, int]
     accuracy: Accuracy
+    # How many of the last states are constants, with a value for each run.
+    constants: int = 0
 
     @cached_property
     def reads_time(self) -> bool:
         return TIME in names(*self.changes, *self.outputs)
+
+    @property
+    def noisy(self) -> list[int]:
+        """The `driven` states, less those whose line only names a hidden one, as dx/dt = v does."""
+        hidden = [name for at, name in enumerate(self.states) if at not in self.direct.values()]
+        return [at for at in self.driven if self.changes[at] not in hidden] or list(self.driven)
 
     def tuned(self, **changes: Any) -> "System":
         return replace(self, accuracy=replace(self.accuracy, **changes))
@@ -73,7 +82,21 @@ class System:
             states=(*self.states, *constants),
             changes=(*self.changes, *(name if self.is_map else 0.0 for name in constants)),
             parameters=tuple(name for name in self.parameters if name not in constants),
+            constants=self.constants + len(constants),
         )
+
+    def rows_of(self, state: int) -> Array:
+        """Marks that state and, in a map, its earlier rows."""
+        stems = np.array([split_lag(name)[0].lstrip("@") for name in self.states])
+        return np.asarray(stems == stems[state])
+
+    def is_periodic(self, state: int, turn: float) -> bool:
+        """Whether a whole `turn` of that state leaves the others' course as it was."""
+        rng, shift = np.random.default_rng(0), turn * self.rows_of(state)
+        states = rng.uniform(0.1, 1, (5, len(self.states)))
+        fixed = rng.uniform(0.1, 1, (5, len(self.parameters) + len(self.inputs) + 2))
+        moved = self.changed(states + shift, fixed) - shift * self.is_map
+        return np.allclose(moved, self.changed(states, fixed), equal_nan=True)
 
     def known(self, states: Array, fixed: Array) -> dict[Expression, Any]:
         """Each name's column."""

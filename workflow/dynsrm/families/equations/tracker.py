@@ -65,7 +65,7 @@ class Tracker(Dynamics):
         values = np.full(self.size, float(hidden))
         for signal, state in self.system.direct.items():
             if self.system.outputs[signal] == self.system.states[state]:
-                values[state] = per_signal[signal]
+                values[self.system.rows_of(state)] = per_signal[signal]
         return values
 
     def _observe(self, carried: Array, row: Array) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from multiprocessing.connection import wait
 VARIABLE = "DYNSRM_WARM_PROCESS"
 LOADED = (
     *("dynsrm.pipeline.data_job", "dynsrm.pipeline.stored", "dynsrm.report.page"),
-    *("pandas", "scipy.optimize", "matplotlib.figure", "matplotlib.backends.backend_agg"),
+    *("pandas", "scipy.optimize", "matplotlib.backends.backend_pdf"),
 )
 ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL")}
 

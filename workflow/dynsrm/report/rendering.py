@@ -43,7 +43,10 @@ def _prose(text: str) -> Markup:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        optimized=False,  # A template is rendered once, and optimising it takes longer.
     )
     environment.filters.update(number=_number, grouped="{:,}".format, fit=fit_text, prose=_prose)
     return environment

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -29,14 +29,18 @@ SRM_TOLERANCE = 0.004
 EXACT_SAMPLES = 2500
 CENTRES = 800
 HELD_VALUES = 30_000_000
-# From here on, a compiled exponential saves more time than Numba takes to load.
-COMPILED_VALUES = 50_000_000
+# From here on, a compiled exponential saves a call enough to be worth loading Numba.
+COMPILED_VALUES = 5_000_000
 GPU_VALUES = 500_000_000
 # With more values, a fit starts from this many samples for each centre.
 SUBSAMPLE = 25
 SUBSAMPLE_GAP = 0.01
 
 Tolerance = Annotated[NonNegative, Field(lt=1)]
+
+
+def _compiled_for(values: int) -> AbstractContextManager[None]:
+    return prefer_compiled() if values >= COMPILED_VALUES else nullcontext()
 
 
 class KernelClass(ModelClass):
@@ -94,9 +98,7 @@ class KernelClass(ModelClass):
 
     def fit(self, problem: Problem) -> Solution[Parameters]:
         count = len(problem.samples.rows)
-        with (
-            prefer_compiled() if count * self._centres(count) >= COMPILED_VALUES else nullcontext()
-        ):
+        with _compiled_for(count * self._centres(count)):
             return self._fit(problem)
 
     def _fit(self, problem: Problem) -> Solution[Parameters]:
@@ -149,7 +151,8 @@ class KernelClass(ModelClass):
 
         def predict(features: Array) -> Array:
             parts = blocks(len(features), len(expansion))
-            return np.concatenate([kernel(features[part]) @ expansion for part in parts])
+            with _compiled_for(len(features) * len(expansion)):
+                return np.concatenate([kernel(features[part]) @ expansion for part in parts])
 
         return predict
 

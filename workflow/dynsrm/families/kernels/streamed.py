@@ -57,7 +57,7 @@ def solve_streamed(
     def evaluate(coefficients: Array) -> tuple[float, Array, Array]:
         expansion, residuals = device.put(stream.expansion @ coefficients), 0 * targets
         gradient = 0 * expansion
-        for rows in device.blocks(len(points), centres, 2**17):
+        for rows in device.blocks(len(points), centres, 2**18):
             block = stream.kernel(points[rows])
             residuals[rows] = errors = block @ expansion - targets[rows]
             gradient += block.T @ (weights[rows, None] * loss.reweighting(errors, floor) * errors)

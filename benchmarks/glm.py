@@ -7,7 +7,7 @@ import sys
 import tracemalloc
 
 import numpy as np
-from measure import timed
+from measure import cpu_timed
 
 import dynsrm
 from dynsrm.api import identify_source
@@ -54,8 +54,8 @@ def speed() -> None:
     for dimension, steps in ((10, 100_000), (50, 50_000)):
         problem = regression(GlmSystem(dimension=dimension, rho=0.9, steps=steps), 0)
         data = problem.features, problem.targets
-        solution, ours = timed(lambda: solve_fixed_point(Regression(*data, 0), 100), 3)
-        taken, theirs = timed(lambda: plain_glmtron(*data, 5000, solution.value[0]))
+        solution, ours = cpu_timed(lambda: solve_fixed_point(Regression(*data, 0), 100), 3)
+        taken, theirs = cpu_timed(lambda: plain_glmtron(*data, 5000, solution.value[0]))
         assert taken < 5000, "the two fixed points differ"
         print(
             f"d = {dimension}: GLMtron {theirs:.2f} s ({taken} steps), dynsrm {ours:.3f} s: {theirs / ours:.0f}×"
@@ -66,13 +66,10 @@ def scale() -> None:
     for steps in (250_000, 1_000_000):
         states = GlmSystem(dimension=100, rho=0.9, steps=steps).load(0, "training data").states
         tracemalloc.start()
-        result, seconds = timed(lambda: dynsrm.identify(states, classes=[{"family": "glm"}]))
+        _, seconds = cpu_timed(lambda: dynsrm.identify(states, classes=[{"family": "glm"}]))
         peak = 1 + tracemalloc.get_traced_memory()[1] / states.nbytes
         tracemalloc.stop()
-        fit = result.summary["fit_seconds"][0]
-        print(
-            f"d = 100, n = {steps:,}: identify {seconds:.1f} s (the fit {fit:.1f} s), {peak:.1f}× the data's memory"
-        )
+        print(f"d = 100, n = {steps:,}: identify {seconds:.1f} s, {peak:.1f}× the data's memory")
 
 
 def coverage() -> None:
@@ -128,8 +125,8 @@ def semidefinite_rho(theta: np.ndarray) -> float:
 def lyapunov() -> None:
     for seed in range(3):
         theta = GlmSystem(dimension=30, rho=0.9, skew=5).matrix(seed)
-        found, ours = timed(lambda: best_diagonal(theta).rho)
-        best, theirs = timed(lambda: semidefinite_rho(theta))
+        found, ours = cpu_timed(lambda: best_diagonal(theta).rho)
+        best, theirs = cpu_timed(lambda: semidefinite_rho(theta))
         print(
             f"ρ {found:.6f} against {best:.6f}; SDP {theirs:.2f} s, dynsrm {ours:.3f} s: {theirs / ours:.0f}×"
         )

@@ -1,6 +1,6 @@
 """A million transitions, many classes, killed runs, and a GPU where there is one.
 
-Usage: python benchmarks/scale.py [million] [many] [kills] [gpu]
+Usage: python benchmarks/scale.py [million] [nystroem] [many] [kills] [gpu]
 """
 
 import os
@@ -14,9 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from measure import SNAKEMAKE, command, timed
+from measure import SNAKEMAKE, command, cpu_command, cpu_timed
+from speed_fits import fit_seconds
 
 from dynsrm.api import identify_source
+from dynsrm.compute.exponential import exp_in_place
+from dynsrm.config.fit_settings import Training
+from dynsrm.families import parse_class
+from dynsrm.learn.training import Task
 from dynsrm.sources.systems.pendulums import DoublePendulum
 
 KERNEL = {"family": "gaussian_kernel", "gamma": 1, "norm": 20, "tolerance": 0}
@@ -35,24 +40,30 @@ def million() -> None:
         for count in (20_000, 200_000):
             with tempfile.TemporaryDirectory() as folder:
                 summary = configure(folder, count, [KERNEL], loss=loss)
-                seconds, megabytes = command(RUN, folder)
-                row = pd.read_csv(summary).iloc[0]
+                seconds, megabytes = cpu_command(RUN, folder)
+                risk = pd.read_csv(summary)["test_risk"][0]
             print(
-                f"{loss}, {5 * count:,} transitions: risk {row['test_risk']:.2g}, the fit {row['fit_seconds']:.1f} s, the run {seconds:.0f} s, {megabytes:.0f} MB",
+                f"{loss}, {5 * count:,} transitions: risk {risk:.2g}, the run {seconds:.0f} CPU s, {megabytes:.0f} MB",
                 flush=True,
             )
-    _nystroem(row["test_risk"], row["fit_seconds"])
 
 
-def _nystroem(goal: float, ours: float) -> None:
+def nystroem() -> None:
     """Its features for 10⁶ samples outgrow memory, so their normal equations are summed in blocks."""
     from sklearn.kernel_approximation import Nystroem
 
-    def pairs(count: int, purpose: str):
-        states = DoublePendulum(trajectories=count).load(0, purpose).states.reshape(count, 6, 4)
-        return states[:, :-1].reshape(-1, 4), states[:, 1:].reshape(-1, 4)
-
-    (x, y), (test_x, test_y) = pairs(200_000, "training data"), pairs(2000, "test data")
+    train = DoublePendulum(trajectories=200_000).load(0, "training data")
+    test = DoublePendulum(trajectories=2000).load(0, "test data")
+    (x, y), (test_x, test_y) = (
+        (states[:, :-1].reshape(-1, 4), states[:, 1:].reshape(-1, 4))
+        for states in (data.states.reshape(-1, 6, 4) for data in (train, test))
+    )
+    exp_in_place(np.zeros(1))  # Libraries are loaded outside the timings, as the peer's are.
+    task = Task(model_class=parse_class(KERNEL), training=Training(loss="squared"), validated=False)
+    fitted, ours = fit_seconds(task, train)
+    errors = fitted.model.simulate(test_x[:, None], steps=1)[:, 1] - test_y
+    goal = (errors**2).sum(axis=1).mean()
+    print(f"dynsrm: risk {goal:.2g}, {ours:.1f} CPU s", flush=True)
 
     def fit(components: int):
         features, gram, moment = (
@@ -65,11 +76,11 @@ def _nystroem(goal: float, ours: float) -> None:
             gram, moment = gram + block.T @ block, moment + block.T @ y[start : start + 20_000]
         return features, np.linalg.solve(gram + 1e-8 * np.eye(components), moment)
 
-    for components in (500, 600, 700, 850, 1000, 2000):
-        (features, weights), theirs = timed(lambda: fit(components))
+    for components in (700, 850, 1000, 2000):
+        (features, weights), theirs = cpu_timed(lambda: fit(components))
         risk = ((features.transform(test_x) @ weights - test_y) ** 2).sum(axis=1).mean()
         print(
-            f"Nystroem and ridge, {components} components: risk {risk:.2g}, {theirs:.1f} s: {theirs / ours:.1f}× dynsrm's",
+            f"Nystroem and ridge, {components} components: risk {risk:.2g}, {theirs:.1f} CPU s: {theirs / ours:.1f}× dynsrm's",
             flush=True,
         )
         if risk <= goal:
@@ -86,8 +97,8 @@ def many() -> None:
                 [{"family": "gaussian_kernel", "gamma": np.geomspace(0.01, 10, count).tolist()}],
             )
             first, idle[count] = (
-                command(RUN, folder)[0],
-                min(command(RUN, folder)[0] for _ in range(3)),
+                cpu_command(RUN, folder)[0],
+                min(cpu_command(RUN, folder)[0] for _ in range(3)),
             )
         print(
             f"{count} classes: the first run {first:.0f} s, a rerun {idle[count]:.2f} s", flush=True
@@ -151,5 +162,5 @@ def gpu() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("million", "many", "kills", "gpu"):
+    for part in sys.argv[1:] or ("million", "nystroem", "many", "kills", "gpu"):
         globals()[part]()

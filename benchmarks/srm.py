@@ -7,7 +7,8 @@ import sys
 import tempfile
 
 import numpy as np
-from measure import ROOT, SNAKEMAKE, command, timed
+from measure import ROOT, SNAKEMAKE, command, cpu_timed
+from speed_fits import fit_seconds
 
 from dynsrm.api import identify_source
 from dynsrm.config.experiment import read_config
@@ -21,6 +22,11 @@ def identify(name: str, seed: int, **class_changes):
     classes = [model_class.model_copy(update=class_changes) for model_class in experiment.classes]
     settings = dict(experiment.without_data) | {"classes": classes, "seed": seed}
     return identify_source(experiment.data, experiment.test_data, **settings)
+
+
+def solver_seconds(result) -> float:
+    tasks = [candidate.outcome.task for candidate in result.learned.candidates]
+    return sum(fit_seconds(task, result.train)[1] for task in tasks)
 
 
 def seeds() -> None:
@@ -41,14 +47,14 @@ def kernels() -> None:
     from baselines import GAMMAS, cvxpy_kernel, simulate
 
     train = simulate(DoublePendulum, 140, 0, "training data")
-    fits, seconds = timed(lambda: [cvxpy_kernel(train, gamma) for gamma in GAMMAS])
+    fits, seconds = cpu_timed(lambda: [cvxpy_kernel(train, gamma) for gamma in GAMMAS])
     exact = identify("double_pendulum", 0, tolerance=0.0)
     for gamma, (*_, theirs), fit in zip(GAMMAS, fits, exact.learned.candidates, strict=True):
         ours, gap = fit.outcome.train_error, fit.outcome.gap
         agrees = bool(abs(ours - theirs) <= 1e-4 * theirs + 1e-6)
         print(f"gamma {gamma:<6g} CVXPY {theirs:.7f}, dynsrm {ours:.7f}, gap {gap:.0e}, {agrees=}")
     for name, result in (("0", exact), ("0.004", identify("double_pendulum", 0))):
-        ours = result.summary["fit_seconds"].sum()
+        ours = solver_seconds(result)
         print(
             f"tolerance {name}: CVXPY {seconds:.1f} s, dynsrm {ours:.2f} s: {seconds / ours:.0f}×"
         )
@@ -60,22 +66,25 @@ def networks() -> None:
     train = simulate(TriplePendulum, 150, 0, "training data")
     test = simulate(TriplePendulum, 10_000, 0, "test data")
     adam_network(train, 5, 0, steps=2)
-    fits, seconds = timed(lambda: [adam_network(train, width, 0)[0] for width in WIDTHS])
-    summary = identify("triple_pendulum", 0).summary
+    fits, seconds = cpu_timed(lambda: [adam_network(train, width, 0)[0] for width in WIDTHS])
+    result = identify("triple_pendulum", 0)
+    summary = result.summary
     for column, states in (("train_error", train), ("test_risk", test)):
         theirs = np.array([risk(predict, states, 10.8) for predict in fits])
         ours = summary[column].to_numpy()
         print(f"{column}: Adam {theirs.mean():.4f}, dynsrm {ours.mean():.4f}")
         print("  dynsrm over Adam, by width:", (ours / theirs).round(2))
-    ours = summary["fit_seconds"].sum()
+    ours = solver_seconds(result)
     print(f"Adam {seconds:.1f} s, dynsrm {ours:.2f} s: {seconds / ours:.1f}×")
 
 
 def workflow() -> None:
+    plain = [sys.executable, ROOT / "benchmarks" / "baselines.py"]
     with tempfile.TemporaryDirectory() as folder:
-        ours, megabytes = command(SNAKEMAKE, folder)
-        theirs, _ = command([sys.executable, ROOT / "benchmarks" / "baselines.py"], folder)
-    print(f"plain script {theirs:.1f} s, the default run {ours:.1f} s: {theirs / ours:.1f}×")
+        (ours, megabytes), our_cpu = cpu_timed(lambda: command(SNAKEMAKE, folder))
+        (theirs, _), their_cpu = cpu_timed(lambda: command(plain, folder))
+    for clock, a, b in (("the clock", theirs, ours), ("CPU time", their_cpu, our_cpu)):
+        print(f"by {clock}: plain script {a:.1f} s, the default run {b:.1f} s: {a / b:.1f}×")
     print(f"largest job: {megabytes:.0f} MB")
 
 

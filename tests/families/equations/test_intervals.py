@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.linalg import expm
+from scipy.linalg import cholesky, expm, solve_triangular, toeplitz
+from scipy.optimize import minimize
 
 import dynsrm
 
@@ -15,12 +16,12 @@ def oscillator(seed, force, rows, start):
     return np.array(path[::5]) + 0.05 * rng.normal(size=(rows, 2))
 
 
-def misses(states, velocity):
+def misses(states, velocity, expected=TRUTH):
     """Each constant's error, in half-widths of its interval."""
     lines = [f"dx0/dt = {velocity}", f"d{velocity}/dt = -k*x0 - c*{velocity}"]
     classes = {"family": "equations", "equations": lines, "parameters": ["k", "c"], "attempts": 1}
     table = dynsrm.identify(states, dt=0.1, classes=classes, test_share=0).model.parameters
-    return ((table.value - TRUTH) / (table.high - table.value)).to_numpy()
+    return ((table.value - expected) / (table.high - table.value)).to_numpy()
 
 
 def test_intervals_allow_for_process_noise_that_the_constants_can_mimic():
@@ -28,6 +29,19 @@ def test_intervals_allow_for_process_noise_that_the_constants_can_mimic():
     assert np.sqrt(np.mean(np.square(found))) == pytest.approx(1 / 1.96, rel=0.4)
 
 
-def test_noise_in_a_hidden_state_does_not_bias_the_constants():
-    found = [misses(oscillator(seed, 0.5, 600, 0)[:, :1], "v") for seed in range(5)]
-    assert np.abs(np.mean(found, axis=0)).max() < 0.5
+def test_noise_in_a_hidden_state_gives_the_constants_of_the_exact_likelihood():
+    positions = oscillator(0, 0.5, 1000, 0)[:, :1].reshape(4, 250, 1)
+
+    def deviance(logs):
+        """Of the stationary process, by its autocovariance."""
+        k, c, force, sensor = np.exp(logs)
+        rate, lags = np.emath.sqrt(k - c**2 / 4), 0.1 * np.arange(250)
+        shape = np.exp(-c * lags / 2) * (np.cos(rate * lags) + c / 2 / rate * np.sin(rate * lags))
+        covariances = force / (2 * c * k) * shape.real + sensor * (lags == 0)
+        factor = cholesky(toeplitz(covariances), lower=True)
+        white = solve_triangular(factor, positions[..., 0].T, lower=True)
+        return np.sum(white**2) + 8 * np.log(factor.diagonal()).sum()
+
+    exact = np.exp(minimize(deviance, np.log([*TRUTH, 0.25, 0.0025]), method="L-BFGS-B").x[:2])
+    # Within a standard error: the fit does not assume that the runs start in the stationary state.
+    assert np.abs(misses(positions, "v", exact)).max() < 0.5

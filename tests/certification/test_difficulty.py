@@ -46,3 +46,11 @@ def test_the_chance_for_the_next_trial_is_the_rank_over_one_more_than_the_trials
             assert (claim["coverage"], claim["next_trial"]) == (0.846, 18 / 19)
             assert "at least 94.7%" in claim["statement"]
     assert {c["next_trial"] for c in result().certificates if "coverage" in c} == {388 / 401}
+
+
+def test_a_whole_turn_of_an_angle_does_not_change_a_runs_difficulty():
+    model = dynsrm.certify(lambda x: 0.9 * x, trials(400, 0) / 2, angles=[0]).model
+    starts = np.array([[[0.1, 0.1]], [[1.0, 1.0]]])
+    easy, hard = model.tube(starts)
+    assert easy.max() < hard.max() / 2
+    assert model.tube(starts + np.array([2 * np.pi, 0])) == pytest.approx(model.tube(starts))

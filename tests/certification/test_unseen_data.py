@@ -99,3 +99,16 @@ def test_a_reading_beyond_the_bound_is_refused_though_its_row_lacks_another():
     states[:, 1::2] = np.nan, 500
     with pytest.raises(dynsrm.InputError, match="beyond `state_bound`"):
         dynsrm.certify(lambda x: x, states, state_bound=2)
+
+
+def test_a_function_that_is_nan_somewhere_gets_no_bound_on_its_mean_loss():
+    states = np.random.default_rng(0).uniform(-1, 1, size=(100, 10, 1))
+    result = dynsrm.certify(lambda x: np.where(x < 0.99, 0 * x, np.nan), states, state_bound=1)
+    assert "NaN" in result.withheld["mean_risk"] and "capped_risk" in by_kind(result)
+
+
+def test_claims_on_a_recording_with_gaps_say_that_those_do_not_count():
+    states, inputs = plant(2000, 3)
+    states[np.abs(states).max(axis=1) > 4.5] = np.nan
+    result = dynsrm.certify(lambda x, u: x * [0.8, 0.5] + u, states, inputs)
+    assert ["interrupts" in claim["statement"] for claim in result.certificates] == [True, True]

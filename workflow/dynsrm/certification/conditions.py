@@ -45,4 +45,6 @@ def what_the_past_is(test: Trajectories) -> str:
             " That includes any training data that were recorded after these steps, or on the "
             "same subject or day, so it is no forecast for a new one."
         )
+    if test.cuts:
+        text += " What a gap or a missing value interrupts does not count, however wrong it was."
     return text + how_rows_count(test.signals.uneven, test.signals.bridged)

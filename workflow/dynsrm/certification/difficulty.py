@@ -1,11 +1,13 @@
 """Learning which runs are hard, so that easy ones get narrow tubes."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from dynsrm.certification.calibration import Calibration
 from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.circle import Circles
 from dynsrm.data.scaling import Scaling
 from dynsrm.data.segments import evenly
 from dynsrm.model.free_runs import FreeRuns, run_freely
@@ -66,6 +68,7 @@ def learn_difficulty(calibration: Calibration, shape: Array) -> Difficulty | Non
 
 def _novelty(calibration: Calibration, rows: Array) -> Novelty:
     data, rows = calibration.data, evenly(rows, MOST_ROWS)
+    data = replace(data, states=Circles.of(data.signals).wrap(data.states))
     scaling = Scaling.of(data)
     points = scaling.standardise(np.hstack([data.states[rows], data.inputs[rows]]))
     whitening = _inverse_root(points)

@@ -28,6 +28,7 @@ from dynsrm.model.validation import Validation
 
 INDEPENDENT_KINDS = ("mean_risk", "capped_risk", "trajectory_error")
 NO_CAP = "The training data were too few to choose its cap: the winner could not be validated."
+NOT_FINITE = "A prediction of the test data overflowed or was NaN, so the mean loss has no bound."
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,9 @@ def loss_claims(
     chosen = one_per_unit(test, np.unique(test.owner[samples.rows]), settings.seed)
     losses, population = replace(losses, values=means[chosen]), Population.of(test, len(chosen))
     trajectory_cap = cap(validation.trajectory_cap if validation else None)
+    no_mean = unbounded or (NOT_FINITE if np.isinf(steps).any() else None)
     return [
-        Withheld(kind="mean_risk", reason=unbounded)
-        if unbounded
-        else _mean_risk(losses, population),
+        Withheld(kind="mean_risk", reason=no_mean) if no_mean else _mean_risk(losses, population),
         _capped_risk(losses, population, trajectory_cap, float(np.mean(means > trajectory_cap))),
         _trajectory_error(losses, population),
         Withheld(kind="sequential_risk", reason="Independent trajectories get stronger claims."),
@@ -112,7 +112,7 @@ def _mean_risk(losses: _Losses, population: Population) -> Claim:
     text = (
         f"the expected mean one-step {losses.loss.name} loss on a new trajectory is at most "
         f"{at_most(value)}. {losses.assumption(population)} It also assumes that no state passes "
-        "`state_bound`."
+        "`state_bound`, and that no prediction overflows or is NaN."
     )
     return losses.claim(MeanRisk, value, losses.largest, text, **dict(population))
 

@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from dynsrm.compute.arrays import Array, blocks
+from dynsrm.data.circle import Circles
 from dynsrm.data.trajectories import Trajectories
 
 # The very centre of the data is no easier than its surroundings.
@@ -60,13 +61,13 @@ class Novelty:
         They are the squared distance from the data's centre, the leverage, and the squared step.
         """
         rows = np.flatnonzero(runs.time >= known)
-        measures = np.empty((len(rows), 3))
+        measures, circles = np.empty((len(rows), 3)), Circles.of(runs.signals)
         for part in blocks(len(rows), len(self.leverage), 2**18):
             before, after = runs.states[rows[part] - 1], runs.states[rows[part]]
-            before = np.where(np.isnan(before), after, before)
+            before = circles.wrap(np.where(np.isnan(before), after, before))
             white = np.hstack([before, runs.inputs[rows[part] - 1]]) @ self.whitening - self.origin
             leverage = monomials(white, int(self.degree[0])) @ self.leverage
-            vectors = (white, leverage, (after - before) / self.pace)
+            vectors = (white, leverage, circles.shortest(after - before) / self.pace)
             measures[part] = np.column_stack([(v * v).mean(axis=1) for v in vectors])
         measures = np.nan_to_num(measures, nan=np.inf).clip(1e-12, 1e100)
         measures[:, 0] += CENTRAL

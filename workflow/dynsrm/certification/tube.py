@@ -7,7 +7,7 @@ import numpy as np
 
 from dynsrm.certification.calibration import Calibration, rising_widths
 from dynsrm.certification.conditions import ClaimSettings, why_dependent, why_untested
-from dynsrm.certification.difficulty import learn_difficulty, tube_scores
+from dynsrm.certification.difficulty import learn_difficulty, scaled_scores, tube_scores
 from dynsrm.certification.quantile import Quantile, upper_quantile
 from dynsrm.certification.tube_terms import tube_terms
 from dynsrm.claims.claim import Claim, Withheld, at_most, percent
@@ -55,15 +55,15 @@ def rollout_tube(
 
     scaled_width, scaled_remark = 1.0, ""
     if difficulty := (learn_difficulty(calibration, shape) if calibration else None):
-        factors = runs.of_predictions(difficulty.factors)
-        scaled = bound(scores / factors).value * ROUNDED_UP * shape[:steps]
+        relative, widths = scaled_scores(runs, difficulty)
+        factor, plain = bound(relative).value * ROUNDED_UP, half_widths[runs.lead].sum()
+        scaled = factor * difficulty.widths[:steps]
         difficulty = replace(difficulty, widths=scaled, offsets=difficulty.offsets[:steps])
-        plain = half_widths[runs.lead].sum()
-        scaled_width = float((factors @ scaled[runs.lead]).sum() / plain) if plain else 1.0
+        scaled_width = float(factor * widths.sum() / plain) if plain else 1.0
         scaled_remark = (
             " With the same confidence, on its own, as many stay within `model.tube(start, "
             f"inputs)`, which follows each run's difficulty and was {scaled_width:.2g} times as "
-            "wide on average."
+            "wide on average. It bounds each signal, and not the Euclidean error."
         )
 
     keys, limits = tube_terms(model, half_widths, test, settings)

@@ -83,3 +83,15 @@ def test_windows_without_a_reading_do_not_lower_the_exit_rate():
     result = dynsrm.certify(lambda x, u: x * [0.8, 0.5] + u, states, inputs, horizon=2)
     claim = next(c for c in result.certificates if c["kind"] == "sequential_tube")
     assert claim["windows"] == result.test.scored[result.model.warmup :].sum()
+
+
+def test_the_rows_of_a_fit_shape_the_tube_only_if_it_does_not_flatter_them():
+    def share_of_rows(classes):
+        result = dynsrm.identify(*plant(200, 0), classes=classes)
+        calibration = calibration_of(result.learned, result.train)
+        return len(calibration.runs(1).errors) / len(result.train.states)
+
+    assert share_of_rows({"family": "gaussian_kernel", "gamma": 10}) == pytest.approx(
+        0.25, abs=0.02
+    )
+    assert share_of_rows(LINEAR) > 0.85

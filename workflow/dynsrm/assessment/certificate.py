@@ -59,7 +59,7 @@ def calibration_of(learned: Learned, train: Trajectories) -> Calibration | None:
     if fit.model is None or fit.outcome.validation is None:
         return None
     held = validation_rows(train, fit.outcome.task.training.seed)
-    return Calibration(fit.model, train, held, fit.outcome.validation)
+    return Calibration(fit.model, train, held, fit.outcome.validation, fit.outcome.optimism or 1)
 
 
 def _system_claims(model: Model, evidence: Evidence) -> Sequence[Claim | Withheld]:

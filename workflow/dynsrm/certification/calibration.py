@@ -15,19 +15,36 @@ from dynsrm.model.validation import Validation, validation_runs
 from dynsrm.model.widths import Band, extended, uncalibrated_band
 
 SHARE_INSIDE = 0.95
+# A model whose held-out errors are within this factor of those on all rows has not overfitted.
+ALIKE = 1.2
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """`model` has not seen the `held` rows of `data`, and `validation` sums up its errors there."""
+    """`model` has not seen the `held` rows of `data`, and `validation` sums up its errors there.
+
+    Where its class holds nothing out it has seen them, which may shrink its errors by `optimism`.
+    """
 
     model: Model
     data: Trajectories
     held: Array
     validation: Validation
+    optimism: float = 1.0
 
+    @np.errstate(over="ignore")
     def runs(self, steps: int) -> FreeRuns:
-        return validation_runs(self.model, self.data, self.held, steps, self.model.warmup)
+        """On all the rows, which show the tails better, unless the fit flatters those it saw."""
+
+        def on(rows: Array) -> tuple[FreeRuns, Array]:
+            runs = validation_runs(self.model, self.data, rows, steps, self.model.warmup)
+            return runs, np.ma.median(np.ma.array(runs.squares, mask=np.isnan(runs.squares)), 0)
+
+        held, usual = on(self.held)
+        if self.held.all():
+            return held
+        pooled, overall = on(np.ones_like(self.held))
+        return pooled if (usual <= ALIKE**2 * overall).all() else held
 
 
 def rising_widths(errors: Array, sizes: Array) -> Array:
@@ -47,4 +64,5 @@ def calibrated_band(calibration: Calibration | None, sizes: Array, steps: int) -
     scores[runs.run, runs.lead] = runs.excess(shape).max(axis=1)
     scores = np.maximum.accumulate(scores, axis=1)
     factors = np.quantile(scores, SHARE_INSIDE, axis=0, method="higher").clip(1, 10)
+    factors *= calibration.optimism
     return Band(extended(shape, steps), np.pad(factors, (0, steps - len(factors)), "edge"))

@@ -17,12 +17,12 @@ from dynsrm.model.free_runs import run_freely, window_starts
 from dynsrm.model.model import Model
 
 KIND = "sequential_tube"
-# Even without an exit, the bound is 7% from 60 windows and 1% from 400. So once the windows are
+# Even without an exit, the bound is 7% from 60 windows and 0.7% from 600. So once the windows are
 # long enough to be of use, further rows go to their number first.
-FEWEST_WINDOWS, ENOUGH_WINDOWS, USEFUL_STEPS = 60, 400, 15
+FEWEST_WINDOWS, ENOUGH_WINDOWS, USEFUL_STEPS = 60, 600, 10
 # Beyond the width that held 95% of the calibration's runs, since the bound on the exits adds to
 # their share.
-MARGIN = 1.3
+MARGIN = 1.35
 
 
 def sequential_tube(

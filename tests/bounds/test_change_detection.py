@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dynsrm.bounds.change_detection import BETS, log_threshold, log_wealth
+from dynsrm.bounds.change_detection import BETS, log_threshold, log_wealth, strongest_evidence
 
 FRESH = np.full(4, -np.inf)
 
@@ -28,3 +28,15 @@ def test_at_the_very_level_false_alarms_stay_within_their_chance():
     exits = 1.0 * (np.random.default_rng(0).random((1000, 1500)) < 0.1)
     alarms = sum(log_wealth(run, 0.1, FRESH, 0)[0].max() >= log_threshold(0.2) for run in exits)
     assert 20 < alarms <= 200
+
+
+def test_the_strongest_evidence_is_that_of_the_best_bet_on_the_worst_stretch():
+    values = np.random.default_rng(0).random(30) ** 3
+    wins = [
+        np.prod((1 + bet * values[first:end]) / (1 + bet * 0.2))
+        for bet in BETS
+        for end in range(31)
+        for first in range(end + 1)
+    ]
+    assert strongest_evidence(values, 0.2) == pytest.approx(np.log(max(wins)))
+    assert strongest_evidence(values[:0], 0.2) == 0

@@ -118,3 +118,22 @@ def test_the_command_names_lines_writes_a_page_and_exits_with_3(tmp_path, monkey
     page = (tmp_path / "check.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;.csv" in page and "<b>" not in page and "data:image/png" in page
     assert "End its name in .html" in run(1, "-o", "<b>.csv")[0]
+
+
+def test_bursts_like_those_of_the_known_data_raise_no_alarm_but_a_lasting_one_does():
+    def bursts(seed, length):
+        sizes = np.where(np.arange(6000) % 1500 < length, 8, 1)[:, None]
+        return plant(
+            6000, seed, noise=sizes * np.random.default_rng(-seed % 99).normal(size=(6000, 2))
+        )
+
+    model, usual = (
+        dynsrm.identify(*bursts(1, 40), classes=LINEAR, glitches="keep").model,
+        bursts(2, 40),
+    )
+    assert model.check(*usual).holds and "in bursts" in str(model.check(*usual))
+    assert not model.check(*bursts(2, 200)).holds
+    live = model.live()
+    for row in zip(*(signal[:2000] for signal in usual), strict=True):
+        live.update(*row)
+    assert live.alarm is None

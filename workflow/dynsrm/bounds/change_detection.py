@@ -14,13 +14,23 @@ from dynsrm.compute.arrays import Array
 BETS = np.array([0.5, 2, 8, 32])
 
 
+def _gains(values: Array, level: float) -> Array:
+    return np.log1p(BETS * values[:, None]) - np.log1p(BETS * level)
+
+
+def strongest_evidence(values: Array, level: float) -> float:
+    """The logarithm of the most that any bet wins on any stretch of the `values`."""
+    totals = _gains(values, level).cumsum(axis=0)
+    return float((totals - np.minimum.accumulate(totals).clip(max=0)).max(initial=0))
+
+
 def log_wealth(values: Array, level: float, before: Array, count: int) -> tuple[Array, Array]:
     """log M of each bet after each of the `values`, and the position where it last restarted.
 
     They follow `count` earlier values, which left log M at `before` (−∞ at first). A restart among
     those is −1.
     """
-    gains = np.log1p(BETS * values[:, None]) - np.log1p(BETS * level)
+    gains = _gains(values, level)
     totals, numbers = gains.cumsum(axis=0), count + 1.0 + np.arange(len(values))[:, None]
     # Mₖ = max(Mₖ₋₁, 1/(k(k + 1)))·gainₖ, unrolled.
     fresh = -np.log(numbers * (numbers + 1)) - (totals - gains)

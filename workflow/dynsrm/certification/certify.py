@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from dynsrm.certification.bursts import with_bursts
 from dynsrm.certification.calibration import Calibration, calibrated_band
 from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.certification.loss_claims import loss_claims
@@ -32,4 +33,5 @@ def certify(
     band = calibrated_band(calibration, model.region.sizes[: model.dynamics.outputs], steps)
     claims = tuple(finding for finding in findings if isinstance(finding, Claim))
     withheld = [finding for finding in findings if isinstance(finding, Withheld)]
-    return replace(model, claims=claims, band=band), withheld
+    model = replace(model, claims=claims, band=band)
+    return with_bursts(model, [calibration.data, test] if calibration else [test]), withheld

@@ -18,7 +18,7 @@ class Criterion:
     """The chance that a `unit`'s value passes `limit` is at most `certified`.
 
     If it is `capped`, that bounds the mean of min(value, `limit`) instead. Only `margin` times as
-    much counts as refuting it.
+    much counts as refuting it, and only with at least that logarithm of `evidence`.
     """
 
     unit: Unit
@@ -26,6 +26,7 @@ class Criterion:
     certified: float
     capped: bool = False
     margin: float = 1.0
+    evidence: float = 0.0
 
     def scores(self, values: Array) -> Array:
         """In [0, 1]."""
@@ -48,6 +49,8 @@ class Criterion:
             return (
                 f"the mean loss of {units} is {mean * self.limit:.3g}, counted up to "
                 f"{self.limit:.3g}; certified: {at_most(self.certified)}"
+                + f", and an alarm needs {self.margin:g} times that"
+                * (self.margin > 1)
             )
         event = "had a higher mean loss" if self.unit == "trial" else "left the tube"
         certified = at_most(round(100 * self.certified, 9))

@@ -15,6 +15,8 @@ REPLAYED = "for replayed inputs only, not in closed loop"
 MONITORING_CAP = 4
 # A healthy plant's errors swell and fade, so single steps refute a bound only at this multiple.
 STEP_MARGIN = 2
+# An alarm needs this multiple of a claim's `burst`.
+BURST_MARGIN = 2
 
 
 class Refutable(Claim):
@@ -23,6 +25,23 @@ class Refutable(Claim):
     @property
     def criterion(self) -> Criterion:
         raise NotImplementedError
+
+
+class Watched(Refutable):
+    """A claim that a running plant can test.
+
+    Real errors come in bursts. `burst` is the logarithm of the strongest evidence against it that
+    any stretch of the training or test data held.
+    """
+
+    burst: float = 0.0
+
+    @property
+    def running_criterion(self) -> Criterion:
+        return self.criterion
+
+    def _of_steps(self, cap: float) -> Criterion:
+        return Criterion("step", cap, self.value, True, STEP_MARGIN, BURST_MARGIN * self.burst)
 
 
 class Covering(Population):
@@ -79,7 +98,7 @@ class CappedClaim(LossClaim):
         return f"The bound counts a loss above the cap as only {self.cap:.3g}."
 
 
-class TrajectoryError(Covering, LossClaim):
+class TrajectoryError(Covering, LossClaim, Watched):
     """The share `coverage` of new trajectories have a mean one-step loss of at most `value`."""
 
     kind: Literal["trajectory_error"] = "trajectory_error"
@@ -90,10 +109,9 @@ class TrajectoryError(Covering, LossClaim):
         return Criterion("trial", self.value, 1 - self.coverage)
 
     @property
-    def criterion_of_steps(self) -> Criterion:
+    def running_criterion(self) -> Criterion:
         """For a running plant, which has no trials: its steps must do no worse than a hard one."""
-        cap = MONITORING_CAP * STEP_MARGIN * self.value or 1e-300
-        return Criterion("step", cap, self.value, capped=True, margin=STEP_MARGIN)
+        return self._of_steps(MONITORING_CAP * STEP_MARGIN * self.value or 1e-300)
 
     @property
     def scope(self) -> str:
@@ -172,7 +190,7 @@ class RolloutTube(Covering, TubeClaim):
         return f"for {percent(self.coverage)} of {self.members('tested')}"
 
 
-class SequentialTube(TubeClaim):
+class SequentialTube(TubeClaim, Watched):
     """`exit_rate` bounds the chance of leaving, averaged over the test stretch's `windows`."""
 
     kind: Literal["sequential_tube"] = "sequential_tube"
@@ -183,7 +201,7 @@ class SequentialTube(TubeClaim):
 
     @property
     def criterion(self) -> Criterion:
-        return Criterion("window", 1, self.exit_rate)
+        return Criterion("window", 1, self.exit_rate, evidence=BURST_MARGIN * self.burst)
 
     @property
     def runs(self) -> str:
@@ -221,7 +239,7 @@ class MeanRisk(Population, LossClaim):
         return f"on {self.members('tested')}, if no state passes `state_bound`"
 
 
-class SequentialRisk(CappedClaim):
+class SequentialRisk(CappedClaim, Watched):
     """The expected min(loss, `cap`) given the past, averaged over the test stretch's `steps`."""
 
     kind: Literal["sequential_risk"] = "sequential_risk"
@@ -230,7 +248,7 @@ class SequentialRisk(CappedClaim):
 
     @property
     def criterion(self) -> Criterion:
-        return Criterion("step", self.cap, self.value, capped=True, margin=STEP_MARGIN)
+        return self._of_steps(self.cap)
 
     @property
     def scope(self) -> str:

@@ -71,7 +71,7 @@ class Watch:
         self, kind: str, criterion: Criterion, failure: float, names: Sequence[str]
     ) -> None:
         self.kind, self.criterion, self.names = kind, criterion, names
-        self.threshold = log_threshold(failure)
+        self.threshold = max(log_threshold(failure), criterion.evidence)
         self.memory = np.zeros((len(BETS) + 1, 2 + len(names)))
         self.memory[:-1, 0] = -np.inf
 

@@ -2,14 +2,7 @@
 
 import numpy as np
 
-from dynsrm.claims.criterion import Criterion
-from dynsrm.claims.kinds import (
-    LossClaim,
-    Refutable,
-    SequentialRisk,
-    SequentialTube,
-    TrajectoryError,
-)
+from dynsrm.claims.kinds import LossClaim, SequentialTube, Watched
 from dynsrm.compute.arrays import Array
 from dynsrm.model.alarm import Alarm, Observations, usual_errors, watches
 from dynsrm.model.model_file import Contents
@@ -22,16 +15,11 @@ class LiveAlarm:
     over the row's window. NaN is an error that does not count."""
 
     def __init__(self, model: Contents, horizon: int) -> None:
-        self.model, self.window = model, 1
-        self.criteria: list[tuple[Refutable, Criterion]] = []
-        for claim in model.claims:
-            if isinstance(claim, TrajectoryError):
-                self.criteria.append((claim, claim.criterion_of_steps))
-            elif isinstance(claim, SequentialRisk | SequentialTube):
-                self.criteria.append((claim, claim.criterion))
-            if isinstance(claim, SequentialTube):
-                # A shorter run leaves the tube no more often.
-                self.window = min(claim.horizon, horizon)
+        self.model = model
+        self.criteria = [(c, c.running_criterion) for c in model.claims if isinstance(c, Watched)]
+        # A shorter run leaves the tube no more often.
+        tubes = (min(c.horizon, horizon) for c in model.claims if isinstance(c, SequentialTube))
+        self.window = next(tubes, 1)
         self.watches = watches(self.criteria, model.signals.states)
         length = self.window * -(-BATCH // self.window)
         self.errors = np.full((length, 2, len(model.signals.states)), np.nan)

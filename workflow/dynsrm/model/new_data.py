@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dynsrm.claims.criterion import Unit
 from dynsrm.claims.kinds import LossClaim, Refutable, RolloutTube, TubeClaim
 from dynsrm.claims.population import one_per_unit
 from dynsrm.compute.arrays import Array
@@ -42,8 +43,8 @@ class NewData:
         """Each row's position in its trial."""
         return self.data.time % (self.trial_rows or len(self.data.states))
 
-    def observations(self, claim: Refutable) -> Observations:
-        model, unit = self.model, claim.criterion.unit
+    def observations(self, claim: Refutable, unit: Unit) -> Observations:
+        model = self.model
         if isinstance(claim, LossClaim):
             # A trial's mean was certified with its first steps. A long recording has few of those.
             counted = self.data.age[self.samples.rows] >= settling_rows(model) * (unit == "step")

@@ -24,6 +24,8 @@ TOO_FEW = (
     "may be. Compare the errors below, or give more unbroken rows, trials or groups."
 )
 MOST_PRINTED = 10
+# The evidence from which a burst delays an alarm by enough to mention.
+LONG_BURST = 20
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def check(model: Contents, data: Trajectories) -> Verdict:
     for (claim, criterion), watch in zip(
         criteria, watches(criteria, model.signals.states), strict=True
     ):
-        seen = new.observations(claim)
+        seen = new.observations(claim, criterion.unit)
         alarm = watch.feed(seen, strongest=True)
         text = alarm.text(data.place(alarm.since), data.place(alarm.until)) if alarm else ""
         testable = watch.could_ring(len(seen.values))
@@ -125,6 +127,12 @@ def _remarks(new: NewData) -> Iterator[str]:
             "This model depends on the time since its trajectory began, and each trajectory here "
             "began at t = 0. To check the later part of a recording, give it from its start."
         )
+    for claim in model.claims:
+        if isinstance(claim, Refutable) and claim.criterion.evidence > LONG_BURST:
+            yield (
+                f"The training or test data passed the bound of {claim.kind} in bursts. It takes "
+                "twice the worst of those to raise its alarm."
+            )
     if new.trial_rows:
         yield (
             f"The claims are about trials of {new.trial_rows:,} rows, so these longer data were "

@@ -147,7 +147,7 @@ def sequential_validity() -> None:
         for record in states:
             classes = [{"family": "polynomial_kernel", "degree": [1, 3]}]
             result = dynsrm.identify(record, classes=classes, loss="squared", horizon=1)
-            [claim] = result.certificates
+            claim = next(c for c in result.certificates if c["kind"] == "sequential_risk")
             futures = (gains[1:] * np.tanh(record[:-1]))[280:] + deviations[281:] * noise(
                 (300, 119)
             )

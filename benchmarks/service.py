@@ -8,6 +8,7 @@ import timeit
 import warnings
 
 import numpy as np
+from measure import ROOT
 from scipy.signal import lfilter
 
 import dynsrm
@@ -35,13 +36,14 @@ def plant(inputs: np.ndarray, noise: np.ndarray, gain=1.0) -> np.ndarray:
 def tube() -> None:
     """The true exit rate takes each window's real start, inputs and noise level, and new noise."""
     for kind in ("steady", "heavy-tailed", "switching"):
-        for rows, count in ((2000, DRAWS), (20_000, 20)):
+        for rows, count in ((2000, DRAWS), (20_000, 100)):
             found = np.array([_one_tube(kind, rows, seed) for seed in range(count)])
             certified, true, ratio = found.T
             print(
                 f"{kind}, {rows:,} rows: false in {(true > certified).sum()} of {count}; exit rate "
                 f"certified {np.median(certified):.1%} (at most {certified.max():.1%}), true "
-                f"{np.median(true):.1%}; {np.median(ratio):.2f}× the true 95% tube"
+                f"{np.median(true):.1%}; {np.median(ratio):.2f}× the true 95% tube; at most 5% "
+                f"within 1.5× in {((certified <= 0.05) & (ratio <= 1.5)).sum()}"
             )
 
 
@@ -107,15 +109,15 @@ def recovery() -> None:
 
 
 def alarm() -> None:
-    runs = -(-DRAWS // 3)
+    models, runs = 34, 10
     for kind in ("steady", "heavy-tailed", "switching"):
         false = 0
-        for seed in range(runs):
+        for seed in range(models):
             model, rng = learned(seed, kind)
-            inputs = rng.normal(size=20_000)
-            noise = spreads(kind, rng, len(inputs)) * draws(kind, rng, len(inputs))
-            false += not model.check(plant(inputs, noise), inputs).holds
-        print(f"{kind}: {false} alarms in {runs} runs of 20,000 rows, each with a model of its own")
+            for inputs in rng.normal(size=(runs, 20_000)):
+                noise = spreads(kind, rng, len(inputs)) * draws(kind, rng, len(inputs))
+                false += not model.check(plant(inputs, noise), inputs).holds
+        print(f"{kind}: {false} alarms in {runs} runs of 20,000 rows for each of {models} models")
 
 
 def pendulum(rng, count: int, damping: float) -> tuple[np.ndarray, np.ndarray]:
@@ -159,7 +161,7 @@ def compare_tubes(model, trials: list[np.ndarray]) -> str:
 
 def difficulty() -> None:
     from dynsrm.api import identify_source
-    from dynsrm.config.experiment import Experiment
+    from dynsrm.config.experiment import Experiment, read_config
     from dynsrm.settings import parse
 
     def source(count: int):
@@ -167,9 +169,16 @@ def difficulty() -> None:
         return parse(Experiment, {"data": data}).data
 
     fresh = source(2000).load(1000, "").states.reshape(2000, -1, 4)
-    for seed in range(3):
-        model = identify_source(source(1000), seed=seed, effort="quick").model
-        print(f"double pendulum, {model.model_class.label}: {compare_tubes(model, list(fresh))}")
+    paper = dict(read_config([ROOT / "config.yaml"])["double_pendulum"].without_data)
+    quick = {"effort": "quick"}
+    for name, count, settings in (
+        ("paper", 140, paper),
+        ("quick", 140, quick),
+        ("quick", 700, quick),
+    ):
+        for seed in range(3):
+            model = identify_source(source(count), source(1000), **settings | {"seed": seed}).model
+            print(f"{name}, {count} trajectories: {compare_tubes(model, list(fresh))}")
 
 
 def speed() -> None:

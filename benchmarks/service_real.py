@@ -37,19 +37,33 @@ def band(model, run, steps: int) -> str:
     return f"{inside:.1%} at {(widths.mean(axis=(0, 1)) / fixed.mean(axis=0)).mean():.2f}×"
 
 
-def alarms(model, run, gain: float) -> str:
-    """From the middle on, the logged inputs swing `gain` times less than those that acted."""
-    if gain != 1 and not run.inputs.size:
-        return "no inputs"
-    inputs, middle, live = run.inputs.copy(), run.length // 2, model.live()
-    inputs[middle:] += (1 / gain - 1) * (inputs[middle:] - inputs.mean(axis=0))
+def tube(model) -> str:
+    claim = next((c for c in model.certificates if c["kind"] == "sequential_tube"), None)
+    return f"{claim['exit_rate']:.1%} over {claim['horizon']}" if claim else "none"
+
+
+def changes(run) -> list:
+    """As recorded; and from the middle on, with a gain of 1.5 at the inputs or at the sensors.
+
+    For the first, the logged inputs swing that much less about their mean than those that acted.
+    """
+    gain = np.where(np.arange(run.length) < run.length // 2, 1, 1.5)[:, None]
+    mean = run.inputs.mean(axis=0)
+    pushed = run._replace(inputs=mean + (run.inputs - mean) / gain) if run.inputs.size else None
+    return [run, pushed, run._replace(outputs=gain * run.outputs)]
+
+
+def alarm(model, run) -> str:
+    live = model.live()
     for row, states in enumerate(run.outputs):
-        live.update(states, inputs[row] if inputs.size else None)
+        live.update(states, run.inputs[row] if run.inputs.size else None)
     return f"{live.alarm.kind} at {live.alarm.until / run.length:.0%}" if live.alarm else "silent"
 
 
 def main(data: Path, split: str, folder: Path) -> None:
-    print("recording | rows | 1 step | 10 steps | as recorded | gain of 1.5")
+    print(
+        "recording | rows | exit rate | 1 step | 10 steps | as recorded | input gain | sensor gain"
+    )
     for name in RECORDINGS:
         problem = recording(name, data, development=split != "test")
         runs = [run for test in problem.tests.values() for run in test]
@@ -58,8 +72,8 @@ def main(data: Path, split: str, folder: Path) -> None:
             print(name, compare_tubes(model_of(problem, file), [r.outputs for r in runs]))
         if run.length >= FEWEST_ROWS:
             model, run = model_of(problem, file), run.rows(0, MOST_ROWS)
-            cells = [band(model, run, 1), band(model, run, 10)]
-            cells += [alarms(model, run, gain) for gain in (1, 1.5)]
+            cells = [tube(model), band(model, run, 1), band(model, run, 10)]
+            cells += [alarm(model, each) if each else "no inputs" for each in changes(run)]
             print(name, run.length, *cells, sep=" | ", flush=True)
 
 

@@ -28,6 +28,8 @@ EXACT = 1e-4
 STIFF = 25
 # A run that magnifies an error this many times cannot be fitted without an observer.
 CHAOTIC = 1e3
+# A free run that misses by this share of the signals' spread has lost the data.
+LOST = 0.7
 # The last fit ends when a step gains this little deviance: it moved by a tenth of a standard error.
 GAIN = 0.01
 
@@ -149,6 +151,11 @@ def with_own_constants(fit: Fit, own: Sequence[str], rounds: int = 3) -> Fit:
     return found
 
 
+def can_run_freely(fit: Fit, free: Fit) -> bool:
+    """Whether the `free` runs of a `fit` follow the data well enough to be fitted."""
+    return bool(free.unexplained.mean() < LOST and Linearised(fit).magnification() <= CHAOTIC)
+
+
 def settled(fit: Fit) -> Fit:
     """The likeliest fit: on free runs, unless noise drives the states or the system is chaotic.
 
@@ -169,5 +176,5 @@ def settled(fit: Fit) -> Fit:
         filtered = Linearised(filtered, restricted=True).filtered().improved(6, GAIN)
     if not filtered.deviance + PROCESS_COST < free.deviance:
         return free if free.deviance < np.inf else fit
-    usable = not chaotic and free.unexplained.mean() < 0.7
+    usable = can_run_freely(fit, free)
     return free if usable and not looks_white(filtered) else filtered

@@ -38,6 +38,8 @@ class Fitting:
     initial: Mapping[str, float]
     per_trajectory: Sequence[str]
     lefts: Mapping[str, str]
+    # Whether a search that looks hopeless ends at once.
+    may_give_up: bool
 
     def _cut(self, rows: int, most_rows: int) -> Segments:
         every = thinning(self.data, most_rows) if self.system.open and not self.system.is_map else 1
@@ -56,7 +58,7 @@ class Fitting:
         """The best fit has the system's own states and parameters, whatever the search's had."""
         own = self.per_trajectory
         first = estimation.with_own_constants(known, own, rounds=1) if own else known
-        candidates, found = search_terms(first, self._turns(), budget)
+        candidates, found = search_terms(first, self._turns(), budget, self.may_give_up)
         if (best := found[0]).score == np.inf:
             raise FitError("the runs of every equation that was tried overflow.")
         if not own:

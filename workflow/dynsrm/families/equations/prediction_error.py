@@ -72,6 +72,8 @@ class Weighting:
 
     gains: Array
     whitening: Array
+    # The share of a signal's spread below which an error does not count.
+    negligible: float = NEGLIGIBLE
 
     @classmethod
     def nudging(
@@ -92,7 +94,7 @@ class Weighting:
 
     def least(self, record: Record) -> float:
         """The mean square of whitened errors that are negligible."""
-        weights = self.whitening.diagonal(axis1=1, axis2=2) * (NEGLIGIBLE * record.spread)
+        weights = self.whitening.diagonal(axis1=1, axis2=2) * (self.negligible * record.spread)
         return float(np.vdot(weights, weights)) / record.count
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.families.equations.noise import Noise, sensor_noise
+from dynsrm.families.equations.noise import Noise, redundancy, sensor_noise
 from dynsrm.families.equations.prediction_error import LOOSE, NEGLIGIBLE, Fit, Weighting
 from dynsrm.solvers.kalman_gains import filter_along
 
@@ -20,6 +20,8 @@ STRIDES, FINEST_STRIDE, ROUNDS = (4.0, 1.5, 0.5), 0.15, 4
 OTHER_AMOUNTS = np.arange(-6, 4.1, 0.5)
 # A start's prior is at most this many times as wide as the errors, which keeps the filter's digits.
 WIDEST = 100
+# A fault is plain past this share of the squared changes from row to row, and this redundancy.
+PLAIN_SHARE, PLAIN_REDUNDANCY = 0.25, 2
 
 
 class Profile(NamedTuple):
@@ -166,3 +168,17 @@ class Linearised:
         weights = np.exp((deviances[usable].min() - deviances[usable]) / 2)
         distances = steps**2 + variances * squares[:, None] / freedom
         return np.sqrt(np.average(distances[usable], axis=0, weights=weights))
+
+
+def misses_states(fit: Fit) -> bool:
+    """Whether even a filter misses much of each step, by errors that no noise would make.
+
+    Terms that are merely wrong leave errors that are small beside the steps, or lost in the noise.
+    """
+    record = fit.record
+    if fit.deviance == np.inf or not record.seen.all():
+        return False
+    filtered = Linearised(Linearised(fit).filtered().improved(2)).filtered()
+    steps = record.readings[record.later] - record.readings[record.later - 1]
+    large = (filtered.errors**2).sum(axis=0) > PLAIN_SHARE * (steps**2).sum(axis=0)
+    return bool(large.any()) and redundancy(filtered) > PLAIN_REDUNDANCY

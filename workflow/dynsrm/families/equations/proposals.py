@@ -1,6 +1,7 @@
 """Which terms are worth a fit. Both ways of guessing reduce to choosing columns."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -119,6 +120,7 @@ class Neighbourhood:
         joined = np.column_stack(
             [fit.jacobian[:, :known], target, columns, fit.jacobian[:, known : len(fit.theta)]]
         )
+        self._raw, self._starts = joined, starts
         joined = without_starts(joined, starts, fit.edges)
         self._known, self._whole = joined[:, :known], joined[:, known:]
         left = without_starts(self._whole, self._known, np.array([0, len(joined)]))
@@ -132,7 +134,9 @@ class Neighbourhood:
         # Nothing but rounding is left of a term that the starts or the known part can mimic.
         self.columns[:, column_norms(self.columns) < 1e-7 * column_norms(columns)] = 0
 
-    def _search(self, free: Array, kept: Sequence[int], visits: int) -> dict[Subset, float]:
+    def _search(
+        self, free: Array, kept: Sequence[int], visits: int, most: float
+    ) -> dict[Subset, float]:
         """Among the columns `free`, beside those `kept`."""
         candidates, record, forms = self.candidates, self.fit.record, self.forms[free]
         joined = np.column_stack([self.target, self.columns[:, free]])
@@ -150,7 +154,7 @@ class Neighbourhood:
         starts, largest = (
             ([own, ()], MOST_TERMS) if kept or lines == 1 else ([own], MOST_TERMS * lines)
         )
-        found = search_subsets(problem, starts, visits, min(largest, record.count // 3 - len(kept)))
+        found = search_subsets(problem, starts, visits, int(min(largest, most - len(kept))))
         paid = candidates.cost([self._term(at) for at in kept])
         best = sorted(found, key=found.__getitem__)[:60]
         return {tuple(sorted([*kept, *free[list(s)].tolist()])): found[s] + paid for s in best}
@@ -158,20 +162,21 @@ class Neighbourhood:
     def _term(self, column: int) -> Term:
         return Term(int(self.lines[column]), *self.guesses[column % len(self.guesses)])
 
-    def ranked(self) -> Iterator[tuple[float, list[Term], Subset]]:
-        """Other models, the most promising first, with the score that each is expected to reach."""
+    def ranked(self, most: float) -> Iterator[tuple[float, list[Term], Subset]]:
+        """Other models of up to `most` terms, by the score that each is expected to reach."""
+        most = min(most, self.fit.record.count // 3)
         every, scores = np.arange(len(self.lines)), dict[Subset, float]()
         for state in self.candidates.known.open.values():
             kept = [at for at in self.current if self.lines[at] != state]
             own = self.lines == state
-            scores |= self._search(every[own], kept, LINE_VISITS)
+            scores |= self._search(every[own], kept, LINE_VISITS, most)
             monomials = every[own & self.candidates.monomials[self.forms]]
-            scores |= self._search(monomials, kept, LINE_VISITS)
+            scores |= self._search(monomials, kept, LINE_VISITS, most)
             # With its inner constants free, one term may do the work of several.
             for at in (at for at in self.current if own[at] and self._bends[at].size):
-                scores |= self._search(monomials, [*kept, at], JOINT_VISITS)
+                scores |= self._search(monomials, [*kept, at], JOINT_VISITS, most)
         if len(self.candidates.known.open) > 1:
-            scores = self._search(every, [], JOINT_VISITS) | scores
+            scores = self._search(every, [], JOINT_VISITS, most) | scores
         count = self.fit.record.count
         shift = self.fit.weighting.volume - count * np.log(count)
         for subset in sorted(scores, key=scores.__getitem__):
@@ -182,8 +187,17 @@ class Neighbourhood:
         terms = _with_coefficients(terms, self.columns[:, list(subset)], self.target)
         known = len(self.candidates.known.parameters)
         bounds, theta = self.fit.bounds[:known], self.fit.theta[:known]
+        chosen, step = 1 + np.array(subset, int), np.zeros(known)
+        coefficients = np.array([term.coefficient for term in terms])
         if known:
-            left = self._whole[:, 0] - self._whole[:, 1:][:, list(subset)] @ [t[3] for t in terms]
-            step = np.linalg.lstsq(self._known * bounds.slopes(theta), left, rcond=1e-8)[0]
-            theta = bounds.values(bounds.free(theta) + step.clip(-1, 1))
-        return terms, self.candidates.fit(terms, self.fit, theta)
+            left = self._whole[:, 0] - self._whole[:, chosen] @ coefficients
+            free = np.linalg.lstsq(self._known * bounds.slopes(theta), left, rcond=1e-8)[0]
+            step = bounds.values(bounds.free(theta) + free.clip(-1, 1)) - theta
+        left = self._raw[:, known] - self._raw[:, known + chosen] @ coefficients
+        left -= self._raw[:, :known] @ step
+        moves = [
+            np.linalg.lstsq(self._starts[a:b], left[a:b], rcond=1e-6)[0]
+            for a, b in pairwise(self.fit.edges)
+        ]
+        moved = replace(self.fit, offsets=self.fit.offsets + np.clip(moves, -1, 1))
+        return terms, self.candidates.fit(terms, moved, theta + step)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.errors import FitError
 from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
-from dynsrm.families.equations.noise import redundancy, running_freely
+from dynsrm.families.equations.estimation import can_run_freely
+from dynsrm.families.equations.noise import looks_white, redundancy, running_freely
 from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
-from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised
+from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised, misses_states
 from dynsrm.families.equations.proposals import Neighbourhood, from_path
 from dynsrm.solvers.smoothing import smooth
 
@@ -23,6 +25,8 @@ VERIFIED, SHAPED = 4, 2
 HOPEFUL, RIVAL = 8, 10
 MOST_RIVALS, PASSES, PRUNING_FITS = 5, 4, 30
 FEWEST_INDEPENDENT = 60
+# A free run's error is invisible below this share of the spread, and this many one-step errors.
+INVISIBLE, INVISIBLE_STEPS = 0.01, 10
 # The weight of Hurvich and Tsai's correction for small samples, relative to log(readings).
 CROWDING = 1.5
 
@@ -46,6 +50,8 @@ class Search:
 
     candidates: Candidates
     budget: float
+    # The most terms that a model may have beyond those of the one that it comes from.
+    growth: float = np.inf
 
     def _judge(self, terms: list[Term], fit: Fit, most_steps: int = 7) -> Found:
         self.budget -= max(self.candidates.rows * (2 + len(fit.theta)) / USUAL_SIZE, 1)
@@ -70,7 +76,7 @@ class Search:
             if not np.isfinite(centre.fit.jacobian).all():
                 continue
             near, plain, shaped = Neighbourhood(self.candidates, centre.fit, centre.terms), 0, 0
-            for expected, terms, subset in near.ranked():
+            for expected, terms, subset in near.ranked(len(centre.terms) + self.growth):
                 if (structure := structure_of(terms)) in met or self.budget <= -VERIFIED:
                     continue
                 # An inner constant is only guessed, so such a term may do far better than expected.
@@ -104,22 +110,42 @@ class Search:
             for found, fit in fits
         ]
 
-    def _pruned(self, models: list[Found]) -> list[Found]:
+    def _pruned(self, models: list[Found], starts: list[Found]) -> list[Found]:
         """Errors that stay correlated are a fault that no term mends. They flatter small gains.
 
         Their redundancy counts twice: for the fewer independent readings, and for the reader.
         """
         best = models[0]
-        thrift = min(redundancy(best.fit) ** 2, best.fit.record.count / FEWEST_INDEPENDENT)
+        if looks_white(best.fit):
+            return models
+        like = best.fit
+        if like.weighting.gains.any():
+            # A filter would hide the fault, so a term must make a visible difference to a free run.
+            free = running_freely(like).improved(10, 0.5)
+            like = free if can_run_freely(like, free) else like
+        thrift = min(redundancy(like) ** 2, like.record.count / FEWEST_INDEPENDENT)
         if thrift <= 1:
             return models
-        again = Search(replace(self.candidates, thrift=thrift), PRUNING_FITS)
-        return again._descend([again._judge(best.terms, best.fit)], 4)
+        if like is not best.fit:
+            invisible = min(INVISIBLE, INVISIBLE_STEPS * best.fit.unexplained.max())
+            like = replace(like, weighting=replace(like.weighting, negligible=invisible))
+        again = Search(replace(self.candidates, thrift=thrift), PRUNING_FITS, growth=1)
+        short = sorted(
+            (s for s in starts if s.terms and s.score < np.inf), key=lambda s: len(s.terms)
+        )[:1]
+        entrants = again._under(like, [best._replace(fit=like), *short])
+        outcomes = [replace(again, budget=PRUNING_FITS)._descend([each], 4) for each in entrants]
+        return min(outcomes, key=lambda ranking: ranking[0].score)
 
-    def run(self, first: Fit, proposals: Iterable[list[Term]]) -> list[Found]:
+    def run(self, first: Fit, proposals: Iterable[list[Term]], may_give_up: bool) -> list[Found]:
         """The best model, and then its rivals."""
         distinct = {structure_of(terms): terms for terms in proposals}.values()
         starts = [self._judge(t, self.candidates.fit(t, first, first.theta)) for t in distinct]
+        if may_give_up and misses_states(min(starts, key=lambda found: found.score).fit):
+            raise FitError(
+                "the search gave up, since its errors point to states that nobody measured. List "
+                "the class to search in full, or name those states in equations of your own."
+            )
         # Half of the budget is kept for the fits under the noise that the data really have.
         kept = max(self.budget / 2, 0)
         self.budget -= kept
@@ -148,7 +174,7 @@ class Search:
             best = leaders
             if same or self.budget <= 0:
                 break
-        best = self._pruned(best) if best else nudged
+        best = self._pruned(best, starts) if best else nudged
         return [found for found in best[: 1 + MOST_RIVALS] if found.score <= best[0].score + RIVAL]
 
 
@@ -158,7 +184,7 @@ def _richer(models: list[Found]) -> list[Found]:
 
 
 def search_terms(
-    known: Fit, turns: Mapping[str, float], budget: int
+    known: Fit, turns: Mapping[str, float], budget: int, may_give_up: bool
 ) -> tuple[Candidates, list[Found]]:
     """Complete the open lines of the `known` fit."""
     system, record = known.system, known.record
@@ -182,4 +208,4 @@ def search_terms(
         order = np.argsort(list(system.direct.values()))
         proposals += from_path(candidates, first, path, noise[:, list(system.direct)][:, order])
     first = first.tuned(tolerance=1e-4, most_steps=40) if blank else first
-    return candidates, Search(candidates, budget).run(first, proposals)
+    return candidates, Search(candidates, budget).run(first, proposals, may_give_up)

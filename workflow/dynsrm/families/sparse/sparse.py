@@ -104,14 +104,16 @@ class Sparse(ModelClass):
                 simple = {"degree": 2, "terms": FEWEST_TERMS}
                 yield simple | ({"form": "field"} | refined if fields else {})
             return
-        if fields and (power := degree(1, 3, most // 2)):
+        searched = situation.can_search and sizes.transitions <= FEW_TRANSITIONS
+        # In so few signals, the search for equations tries all the terms that a field here has.
+        outdone = searched and sizes.states + sizes.inputs <= 2 and situation.effort != "thorough"
+        if fields and not outdone and (power := degree(1, 3, most // 2)):
             field, waves = {"form": "field", "degree": power}, sizes.states <= 4
             yield field | {"trigonometric": waves}
             # In noisy data a richer term can stand in for a product, so fewer also compete alone.
             noisy = field | refined | {"history": situation.averaged}
             if refined:
                 yield noisy
-            searched = situation.can_search and sizes.transitions <= FEW_TRANSITIONS
             if refined and sizes.states > 1 and not searched:
                 yield from (noisy | {"degree": min(power, 2)}, noisy | {"trigonometric": waves})
         wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]

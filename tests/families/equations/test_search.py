@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.signal import lfilter
 
 import dynsrm
+from dynsrm.config.study import Study
+from dynsrm.data.user_arrays import from_arrays
+from dynsrm.families.equations.equations import Equations
+from dynsrm.learn.learning import first_task
+from dynsrm.learn.training import train_class
 
 SEARCH = {"classes": {"family": "equations"}, "test_share": 0}
 
@@ -75,6 +81,40 @@ def test_seeing_all_rows_does_not_let_poor_equations_win():
     result = dynsrm.identify(states[:, None], dt=0.3)
     assert "equations" in " ".join(result.summary.iloc[:, 0])
     assert result.model.model_class.family != "equations"
+
+
+def test_a_transient_that_is_too_fast_for_the_rows_does_not_hide_the_terms():
+    times = np.linspace(0, 10, 150)
+    settings = {"t_eval": times, "method": "LSODA", "rtol": 1e-11, "atol": 1e-13}
+    path = solve_ivp(lambda t, x: [-0.3 * x[0], x[0] - 12 * x[1] ** 2], (0, 10), [1, 6], **settings)
+    model = dynsrm.identify(path.y.T, time=times, **SEARCH).model
+    assert model.equations() == ["dx0/dt = -0.3*x0", "dx1/dt = x0 - 12*x1^2"]
+
+
+def test_a_sensors_small_faults_add_no_terms():
+    times = 0.02 * np.arange(600)
+
+    def swing(_, x):
+        return [x[1], -9 * np.sin(x[0]) - 0.2 * x[1]]
+
+    path = solve_ivp(swing, (0, 12), [2.5, 0], dense_output=True, rtol=1e-10).sol
+    angle, late_rate = path(times)[0], path(times - 0.001)[1]
+    states = np.column_stack([angle + 0.002 * np.sin(5 * angle), late_rate])
+    states += 0.001 * np.random.default_rng(0).normal(size=states.shape)
+    table = dynsrm.identify(states, dt=0.02, **SEARCH).model.parameters
+    expected = {"dx0/dt: x1": 1, "dx1/dt: x1": -0.2, "dx1/dt: sin(x0)": -9}
+    assert table.value.to_dict() == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize(("lags", "gives_up"), [(1, False), (3, True)])
+def test_a_default_search_gives_up_on_driven_data_with_hidden_states(lags, gives_up):
+    rng = np.random.default_rng(0)
+    states = inputs = rng.normal(size=(40, 1)).repeat(5, axis=0)
+    for _ in range(lags):
+        states = lfilter([0, 0.3], [1, -0.7], states, axis=0)
+    data = from_arrays(states + 0.003 * rng.normal(size=states.shape), inputs)
+    outcome = train_class(first_task(Equations(), Study()), data).outcome
+    assert ("gave up" in outcome.status) == gives_up
 
 
 def awkward_records():

@@ -13,10 +13,11 @@ from dynsrm.families.base import Parameters
 from dynsrm.families.equations import estimation, stored
 from dynsrm.families.equations.binding import identifiers
 from dynsrm.families.equations.candidates import Candidates
+from dynsrm.families.equations.completion import search_terms
 from dynsrm.families.equations.prediction_error import Fit
 from dynsrm.families.equations.process_noise import Linearised
 from dynsrm.families.equations.records import cut, record_for, thinning, with_read_sizes
-from dynsrm.families.equations.search import Found, search_terms
+from dynsrm.families.equations.search import Found
 from dynsrm.families.equations.system import System
 from dynsrm.solvers.bounded import Bounds
 from dynsrm.solvers.solution import Solution

@@ -26,7 +26,10 @@ def _with_coefficients(terms: Sequence[Term], columns: Array, target: Array) -> 
 
 
 def from_path(candidates: Candidates, fit: Fit, path: Array, noise: Array) -> Iterator[list[Term]]:
-    """Models whose terms, integrated along the smoothed `path`, best give its changes."""
+    """Models whose terms, integrated along the smoothed `path`, best give its changes.
+
+    A row whose `noise` is infinite is left out.
+    """
     from scipy.interpolate import CubicSpline
 
     segments, fixed = fit.record.segments, fit.rows[:, : fit.observer.fixed]
@@ -44,6 +47,8 @@ def from_path(candidates: Candidates, fit: Fit, path: Array, noise: Array) -> It
         pace = np.abs(path[later, state] - path[later - 1, state]).mean() / path[:, state].std()
         width = int(np.clip(np.nan_to_num(0.5 / pace), 1, max(segments.lengths.max() // 12, 1)))
         ends = np.flatnonzero(segments.time >= width)
+        skipped = np.append(0, np.cumsum(np.isinf(noise[:, state])))
+        ends = ends[skipped[ends + 1] == skipped[ends - width]]
         weights = 1 / np.hypot(noise[ends, state], noise[ends - width, state])
         columns = (integrals[ends] - integrals[ends - width]) * weights[:, None]
         target = (path[ends, state] - path[ends - width, state]) * weights

@@ -1,22 +1,19 @@
 """The terms that describe the data in the fewest nats: their own length, plus their errors'."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dynsrm.compute.arrays import Array
 from dynsrm.errors import FitError
 from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
 from dynsrm.families.equations.estimation import can_run_freely
 from dynsrm.families.equations.noise import looks_white, redundancy, running_freely
-from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
+from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit
 from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised, misses_states
-from dynsrm.families.equations.proposals import Neighbourhood, from_path
-from dynsrm.solvers.smoothing import smooth
+from dynsrm.families.equations.proposals import Neighbourhood
 
-NUDGING = 0.3
 # A fit with more rows times constants counts as several.
 USUAL_SIZE = 2000
 # Fits for each linearisation; and among them, those kept for terms with inner constants.
@@ -181,31 +178,3 @@ class Search:
 def _richer(models: list[Found]) -> list[Found]:
     """Beside the first three: the best one that has more terms, which nudging may have outshone."""
     return [found for found in models[3:] if len(found.terms) > len(models[0].terms)][:1]
-
-
-def search_terms(
-    known: Fit, turns: Mapping[str, float], budget: int, may_give_up: bool
-) -> tuple[Candidates, list[Found]]:
-    """Complete the open lines of the `known` fit."""
-    system, record = known.system, known.record
-    times, edges = record.segments.inputs[:, -1], record.segments.edges
-    smoothed = [smooth(readings, times, edges) for readings in record.segments.states.T]
-    levels, noise = (np.column_stack(part) for part in zip(*smoothed, strict=True))
-    noise = np.maximum(noise, 100 * NEGLIGIBLE * record.spread)
-    path: Array = known.states + known.corrections
-    for signal, state in system.direct.items():
-        rough = system.is_map or noise[:, signal].mean() > 0.3 * record.spread[signal]
-        readings = np.where(record.seen[:, signal], record.readings[:, signal], levels[:, signal])
-        # Smoothing must not take a signal across 0, where its logarithm would end.
-        low, high = readings.min(), readings.max()
-        path[:, state] = readings if rough else levels[:, signal].clip(low, high)
-    candidates = Candidates.along(known, path, turns)
-    share = 1.0 if system.is_map else NUDGING
-    first = replace(known, weighting=Weighting.nudging(record, system.direct, share, noise))
-    proposals: list[list[Term]] = [[]]
-    blank = all(change == 0.0 for change in system.changes) and len(system.direct) == len(path.T)
-    if blank and not system.is_map:
-        order = np.argsort(list(system.direct.values()))
-        proposals += from_path(candidates, first, path, noise[:, list(system.direct)][:, order])
-    first = first.tuned(tolerance=1e-4, most_steps=40) if blank else first
-    return candidates, Search(candidates, budget).run(first, proposals, may_give_up)

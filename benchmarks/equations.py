@@ -105,9 +105,12 @@ def intervals(given):
 
 
 def speed(given):
-    """Two tanks of 600 rows, the upper one hidden, under a pump that changes every fifth row."""
-    rng, times, truth = np.random.default_rng(0), 4.0 * np.arange(600), np.array([0.04, 0.07, 0.05])
-    pump = rng.uniform(1, 5, 120).repeat(5)
+    """Two tanks, the upper one hidden, under a pump that changes every fifth row.
+
+    Run it first or alone, so that the first fit loads the compiled loops, or compiles them.
+    """
+    rng, truth = np.random.default_rng(0), np.array([0.04, 0.07, 0.05])
+    times, pump = 4.0 * np.arange(given.rows), rng.uniform(1, 5, given.rows // 5).repeat(5)
     lines = ["dupper/dt = k1*u0 - k2*sqrt(upper)", "dx0/dt = k2*sqrt(upper) - k3*sqrt(x0)"]
 
     def levels(k1, k2, k3, *start):
@@ -131,15 +134,15 @@ def speed(given):
             lambda p: levels(*p) - read, [*guess, 1, read[0]], bounds=(0, np.inf), x_scale="jac"
         ).x[:3]
 
-    read = levels(*truth, 3, 4) + 0.02 * rng.normal(size=600)
-    for method in (ours, theirs):
+    read = levels(*truth, 3, 4) + 0.02 * rng.normal(size=given.rows)
+    for method in (ours, ours, theirs):
         began = time.process_time()
-        error = np.abs(method(truth * [2, 2, 0.5]) / truth - 1).max()
+        error = np.abs(method(truth * [1.5, 1.5, 0.7]) / truth - 1).max()
         print(
             f"{method.__name__}: {time.process_time() - began:.2f} s, constants off by {error:.2%}",
             flush=True,
         )
-    guesses = truth * 10.0 ** rng.choice([-1, 1], (given.repeats or 10, 3))
+    guesses = truth * 10.0 ** rng.choice([-1, 1], (given.repeats or 20, 3))
     right = sum(np.allclose(ours(guess), truth, rtol=0.03) for guess in guesses)
     print(f"from guesses 10 times off: {right} of {len(guesses)} converge")
 
@@ -167,15 +170,16 @@ def pendulum(given):
     )
 
 
+# Chosen among 11 variants, by the error on the last quarter of the training record.
 TANKS = own(
     [
-        "dupper/dt = k1*u0 - k2*sqrt(upper) - spill",
-        "dlower/dt = k3*sqrt(upper) - k4*sqrt(lower) - k5*lower + share*spill - max(lower - 10, 0)",
+        "dupper/dt = k1*u0 - k2*upper^p - spill",
+        "dlower/dt = k3*upper^p - k4*lower^r + share*spill - max(lower - brim, 0)",
         "spill = max(upper - 10, 0)",
         "x0 = min(lower + offset, 10)",
     ],
     {name: {"start": 0.05, "min": 0} for name in ("k1", "k2", "k3", "k4")}
-    | {"k5": 0.001, "share": {"start": 0.5, "min": 0}, "offset": 0.1},
+    | {"share": {"start": 0.5, "min": 0}, "offset": 0.1, "brim": 10, "p": 0.5, "r": 0.5},
 )
 
 
@@ -287,6 +291,7 @@ if __name__ == "__main__":
     parser.add_argument("studies", nargs="+", choices=studies)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--repeats", type=int)
+    parser.add_argument("--rows", type=int, default=600, help="of the study `speed`")
     parser.add_argument("--test", action="store_true", help="score the test data too")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -35,7 +35,14 @@ def with_dynsrm(states, times, **settings):
         if model.model_class.family == "equations"
         else model.model_class.label
     )
-    return lambda start: model.simulate(start[None], steps=len(TIMES) - 1, time=TIMES), text
+
+    def run(start):
+        try:
+            return model.simulate(start[None], steps=len(TIMES) - 1, time=TIMES)
+        except dynsrm.InputError:  # A model that needs more than one row counts as a miss.
+            return np.full((len(TIMES), len(start)), np.inf)
+
+    return run, text
 
 
 def with_pysindy(states, times):

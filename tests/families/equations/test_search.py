@@ -92,16 +92,16 @@ def test_a_transient_that_is_too_fast_for_the_rows_does_not_hide_the_terms():
 
 
 def test_a_sensors_small_faults_add_no_terms():
-    times = 0.02 * np.arange(600)
+    times = 0.04 * np.arange(300)
 
     def swing(_, x):
         return [x[1], -9 * np.sin(x[0]) - 0.2 * x[1]]
 
     path = solve_ivp(swing, (0, 12), [2.5, 0], dense_output=True, rtol=1e-10).sol
     angle, late_rate = path(times)[0], path(times - 0.001)[1]
-    states = np.column_stack([angle + 0.002 * np.sin(5 * angle), late_rate])
+    states = np.column_stack([angle + 0.004 * np.sin(23 * times), late_rate])
     states += 0.001 * np.random.default_rng(0).normal(size=states.shape)
-    table = dynsrm.identify(states, dt=0.02, **SEARCH).model.parameters
+    table = dynsrm.identify(states, dt=0.04, **SEARCH).model.parameters
     expected = {"dx0/dt: x1": 1, "dx1/dt: x1": -0.2, "dx1/dt: sin(x0)": -9}
     assert table.value.to_dict() == pytest.approx(expected, rel=0.05)
 

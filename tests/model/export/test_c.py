@@ -1,4 +1,5 @@
 import ctypes
+import shutil
 import subprocess
 from dataclasses import replace
 
@@ -80,6 +81,27 @@ int main(void) {
     [tube] = (claim for claim in model.certificates if claim["kind"] == "rollout_tube")
     assert tube["statement"] in promise
     assert "new controller" in promise
+
+
+@pytest.mark.skipif(not shutil.which("c++"), reason="needs a C++ compiler")
+def test_the_source_also_links_when_it_is_compiled_as_cpp(tmp_path):
+    model, start, inputs, _ = case("linear")
+    model.export(tmp_path / "plant.c")
+    (tmp_path / "main.cpp").write_text(
+        """#include <stdio.h>
+#include "plant.h"
+int main() {
+    double z[PLANT_STATE_SIZE] = {}, u[PLANT_INPUTS] = {};
+    plant_step(z, u, z);
+    printf("%s %.17g %.17g", plant_output_names[0], plant_tube[0], z[0]);
+}"""
+    )
+    command = ["c++", "-Wall", "-Werror", "-x", "c++", "main.cpp", "plant.c"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    name, *numbers = subprocess.check_output(tmp_path / "a.out", text=True).split()
+    stepped = model.step(0 * model.initial_state(start, inputs), 0 * inputs[0])
+    assert name == model.signals.states[0]
+    assert [*map(float, numbers)] == pytest.approx([model.tube()[0, 0], stepped[0]])
 
 
 def test_widths_without_their_terms_are_called_a_guide(tmp_path):

@@ -1,7 +1,9 @@
 import control
 import numpy as np
+import pandas as pd
 import pytest
 
+import dynsrm
 from tests.model.export.cases import case, renamed
 
 
@@ -28,3 +30,13 @@ def test_the_linear_system_has_the_names_the_period_and_the_steady_states_gain()
     assert system.dcgain().ravel() == pytest.approx(np.ravel(moved) / 2e-4, rel=1e-5)
     assert (system.dt, system.output_labels) == (100, list(model.signals.states))
     assert system.input_labels == [name.replace(".", "_") for name in model.signals.inputs]
+
+
+def test_one_signal_without_inputs_has_a_linear_system_that_can_be_connected():
+    states = pd.DataFrame({"-x": 0.9 ** np.arange(50)})
+    model = dynsrm.identify(states, classes={"family": "linear"}, test_share=0).model
+    system = model.control_linearized([0.5])
+    joined = control.interconnect(
+        [system], inplist=system.input_labels, outlist=system.output_labels
+    )
+    assert joined.A.item() == pytest.approx(0.9) and joined.C.item() == 1

@@ -63,7 +63,7 @@ def test_a_saved_state_rolls_back_and_a_run_that_is_lost_is_an_error(tmp_path):
         fmu.freeFMUstate(saved)
 
 
-@pytest.mark.parametrize("compiler", ["", "false"])
+@pytest.mark.parametrize("compiler", ["", "false", '"cc'])
 def test_without_a_working_compiler_the_sources_are_whole(compiler, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.warns(UserWarning, match="sources but no binary"):
         patch.setenv("CC", compiler)

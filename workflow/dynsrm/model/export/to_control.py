@@ -1,7 +1,10 @@
 """A model as the systems of python-control."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from dynsrm.compute.arrays import Array
 from dynsrm.families.base import Fitted
@@ -19,13 +22,17 @@ def nonlinear_system(model: Fitted, step: Function, output: Function) -> Any:
 
 def linear_system(model: Fitted, matrices: Sequence[Array]) -> Any:
     control = library("control", "`model.control_linearized()`")
-    return control.StateSpace(*matrices, **_signals(model))
+    (a, b, c, d), signals = matrices, _signals(model)
+    # python-control takes a matrix of the shape (1, 0) for one without rows.
+    if (1, 0) in (b.shape, d.shape):
+        b, d, signals["inputs"] = np.zeros((len(a), 1)), np.zeros((len(c), 1)), 1
+    return control.StateSpace(a, b, c, d, **signals)
 
 
 def _signals(model: Fitted) -> dict[str, Any]:
-    """python-control keeps the dot for `system.signal`. Its period True means an unknown one."""
+    """python-control reads `system.signal` and `-signal`. Its period True means an unknown one."""
     signals, n = model.signals, len(model.signals.states)
-    names = distinct(name.replace(".", "_") for name in signals.states + signals.inputs)
+    names = distinct(re.sub(r"\.|^-", "_", name) for name in signals.states + signals.inputs)
     return {
         "outputs": names[:n],
         "inputs": names[n:],

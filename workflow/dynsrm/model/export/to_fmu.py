@@ -77,7 +77,11 @@ def _description(model: Contents, prefix: str) -> dict[str, Any]:
 def _compiled(sources: dict[str, str], headers: Path) -> bytes:
     """A shared library for this machine. The standard's `headers` are not part of an FMU."""
     found = [name for name in COMPILERS if shutil.which(name)]
-    if not (compiler := shlex.split(os.environ.get("CC", "")) or found[:1]):
+    try:
+        compiler = shlex.split(os.environ.get("CC", "")) or found[:1]
+    except ValueError:
+        raise OSError("CC has an unmatched quote or backslash") from None
+    if not compiler:
         raise OSError("no C compiler was found")
     with tempfile.TemporaryDirectory() as folder:
         for name, text in sources.items():

@@ -22,6 +22,10 @@ NUDGING = (0.7, 0.1)
 SAME = 5e-3
 # A nudged stage only prepares the next, and ends at this gain for each reading.
 ROUGH = 0.03
+# Each further attempt starts from the best of so many guesses, within one of these factors.
+DRAWS, FAR, NEAR = 8, 20, 4
+# An optimum that is this factor from the user's guess is not trusted for recurring.
+RUNAWAY = 300
 # An error of this share of the signals' spread leaves another attempt nothing to gain.
 EXACT = 1e-4
 # Past this many of its fastest time constants in a row, a field is integrated implicitly.
@@ -81,15 +85,23 @@ def _attempt(fit: Fit, nudges: bool) -> Fit:
     return min(stages, key=lambda stage: stage.deviance)
 
 
-def _another_guess(first: Fit, best: Fit, number: int, rng: np.random.Generator) -> Fit:
-    """In turn: within a factor of 10 of the user's, and near the best so far."""
+def _ran_away(fit: Fit, first: Fit) -> bool:
+    """Whether a constant left its guess far behind, as one that switches a state off does."""
+    moves = np.abs(fit.bounds.free(fit.theta) - first.bounds.free(first.theta))
+    return fit.deviance == np.inf or bool((moves > np.log(RUNAWAY)).any())
+
+
+def _another_guess(first: Fit, centre: Fit, rng: np.random.Generator) -> Fit:
+    """The best free run of a few: far around the user's guess, or near another `centre`."""
     record, bounds = first.record, first.bounds
-    centre, factor = (first, 10) if number % 2 or best.deviance == np.inf else (best, 4)
-    move = rng.uniform(-1, 1, len(first.theta)) * np.log(factor)
+    moves = rng.uniform(-1, 1, (DRAWS, len(first.theta))) * np.log(FAR if centre is first else NEAR)
     level = rng.choice([0, 1]) * magnitudes(record.segments.states, 1).min()
     hidden = (record.centre == 0) & (record.reach > 0)
-    record = replace(record, centre=np.where(hidden, level, record.centre))
-    return replace(first, theta=bounds.values(bounds.free(centre.theta) + move), record=record)
+    free = nudged(
+        replace(first, record=replace(record, centre=np.where(hidden, level, record.centre))), 0
+    )
+    drawn = (replace(free, theta=bounds.values(bounds.free(centre.theta) + move)) for move in moves)
+    return min(drawn, key=lambda fit: fit.deviance)
 
 
 def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
@@ -97,15 +109,21 @@ def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
     fits: list[Fit] = []
     first = first.tuned(tolerance=EXACT / 10)
     for number in range(attempts):
-        guess = _another_guess(first, fits[0], number, rng) if number else first
-        # Nudging can lead every guess to one optimum, so those near a good free run go without.
-        nudges = number % 2 == 1 or not number or fits[0].weighting.gains.any()
-        fits = sorted([*fits, _attempt(guess, bool(nudges))], key=lambda fit: fit.deviance)
+        afresh = number % 2 == 1 or not number or _ran_away(fits[0], first)
+        guess = _another_guess(first, first if afresh else fits[0], rng) if number else first
+        # Nudging can lead every guess to one optimum, so every other attempt goes without.
+        fits = sorted(
+            [*fits, _attempt(guess, number % 2 == 1 or not number)], key=lambda fit: fit.deviance
+        )
         best = fits[0]
         if best.deviance == np.inf:
             continue
         recurs = len(fits) > 5 and fits[4].deviance - best.deviance < SAME * best.record.count
-        if recurs or not len(best.theta) or best.unexplained.max() < EXACT:
+        if (
+            (recurs and not _ran_away(best, first))
+            or not len(best.theta)
+            or best.unexplained.max() < EXACT
+        ):
             break
         if not best.weighting.gains.any() and looks_white(running_freely(best)):
             break

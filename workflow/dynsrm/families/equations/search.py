@@ -10,7 +10,7 @@ from dynsrm.errors import FitError
 from dynsrm.families.equations.candidates import Candidates, Structure, Term, structure_of
 from dynsrm.families.equations.estimation import can_run_freely
 from dynsrm.families.equations.noise import looks_white, redundancy, running_freely
-from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit
+from dynsrm.families.equations.prediction_error import NEGLIGIBLE, Fit, Weighting
 from dynsrm.families.equations.process_noise import PROCESS_COST, Linearised, misses_states
 from dynsrm.families.equations.proposals import Neighbourhood
 
@@ -23,7 +23,7 @@ HOPEFUL, RIVAL = 8, 10
 MOST_RIVALS, PASSES, PRUNING_FITS = 5, 4, 30
 FEWEST_INDEPENDENT = 60
 # A free run's error is invisible below this share of the spread, and this many one-step errors.
-INVISIBLE, INVISIBLE_STEPS = 0.01, 10
+INVISIBLE, INVISIBLE_STEPS = 0.02, 10
 # The weight of Hurvich and Tsai's correction for small samples, relative to log(readings).
 CROWDING = 1.5
 
@@ -125,7 +125,8 @@ class Search:
             return models
         if like is not best.fit:
             invisible = min(INVISIBLE, INVISIBLE_STEPS * best.fit.unexplained.max())
-            like = replace(like, weighting=replace(like.weighting, negligible=invisible))
+            alike = Weighting.nudging(like.record, {}, 0, like.record.spread)
+            like = replace(like, weighting=replace(alike, negligible=invisible))
         again = Search(replace(self.candidates, thrift=thrift), PRUNING_FITS, growth=1)
         short = sorted(
             (s for s in starts if s.terms and s.score < np.inf), key=lambda s: len(s.terms)

@@ -60,7 +60,7 @@ class Equations(ModelClass):
     initial: Values = ()
     """`{name: value}` for each hidden state that starts every trajectory at a known value."""
     attempts: Annotated[Count, Field(le=1000)] = 10
-    """The most first guesses: yours, and then others within a factor of 10."""
+    """The most first guesses: yours, and then others within a factor of 20."""
     search_fits: Annotated[Count, Field(le=100_000)] = 150
     """About the most sets of terms that the search fits. A large fit counts as several."""
     scale: Literal[False] = False

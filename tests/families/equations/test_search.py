@@ -27,6 +27,18 @@ def test_saturating_kinetics_are_found_with_their_inner_constant():
     assert table.value.to_dict() == pytest.approx(expected, rel=0.02)
 
 
+def test_an_inner_constant_near_1_is_fitted_and_not_made_up_for():
+    def kinetics(s, p):
+        return [-1.5 * s / (0.8 + s), 1.5 * s / (0.8 + s) - 0.2 * p]
+
+    clean, times = observed(kinetics, [8, 0.5], 10, 0, rows=300)
+    for seed in range(2):
+        noise = 0.01 * clean.std(axis=0) * np.random.default_rng(seed).normal(size=clean.shape)
+        values = dynsrm.identify(clean + noise, time=times, **SEARCH).model.parameters.value
+        assert len(values) == 5
+        assert values["dx0/dt: K in x0/(K + x0)"] == pytest.approx(0.8, rel=0.05)
+
+
 def test_dots_find_what_the_physics_leaves_out():
     states, times = observed(
         lambda a, w: [w, -4 * np.sin(a) - 0.2 * w * abs(w)], [2.5, 0], 12, 0.01

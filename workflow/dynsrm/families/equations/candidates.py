@@ -82,6 +82,22 @@ class Candidates:
             if term.inner and at != term.form and form.guesses == self.forms[term.form].guesses
         ]
 
+    @cached_property
+    def _with_inner_one(self) -> dict[Expression, int]:
+        single = ((at, form) for at, form in enumerate(self.forms) if len(form.guesses[0]) == 1)
+        return {form.at([1.0]): at for at, form in single}
+
+    def freed(self, terms: Sequence[Term]) -> list[Term]:
+        """With x/(K + x) at K = 1 for x/(1 + x), and so on, unless its line has that already."""
+        present = structure_of(terms)
+        twins = (self._with_inner_one.get(self.forms[term.form].expression) for term in terms)
+        return [
+            term
+            if at is None or (term.state, at) in present
+            else term._replace(form=at, inner=(1.0,))
+            for term, at in zip(terms, twins, strict=True)
+        ]
+
     def values(self, states: Array, fixed: Array, more: Sequence[Term] = ()) -> Array:
         """(points, guesses + `more`). A term that is not finite everywhere is 0."""
         known = self.known.known(states, fixed)

@@ -69,24 +69,36 @@ class Search:
             if leader is None or met[leader].score == np.inf or self.budget <= 0:
                 break
             explored.add(leader)
-            centre, best = met[leader], met[ranking[0]].score
-            if not np.isfinite(centre.fit.jacobian).all():
-                continue
-            near, plain, shaped = Neighbourhood(self.candidates, centre.fit, centre.terms), 0, 0
-            for expected, terms, subset in near.ranked(len(centre.terms) + self.growth):
-                if (structure := structure_of(terms)) in met or self.budget <= -VERIFIED:
-                    continue
-                # An inner constant is only guessed, so such a term may do far better than expected.
-                novel = any(term.inner and term[:2] not in leader for term in terms)
-                if plain < VERIFIED and expected < best + HOPEFUL:
-                    plain += 1
-                elif novel and shaped < SHAPED and self._could_win(terms, centre, best):
-                    shaped += 1
-                else:
-                    continue
-                met[structure] = self._judge(*near.guess(terms, subset))
-                best = min(best, met[structure].score)
+            self._explore(met[leader], met)
+            # Further terms may only make up for an inner constant that is held at 1.
+            freed = self.candidates.freed(met[leader].terms)
+            if (structure := structure_of(freed)) not in explored:
+                explored.add(structure)
+                like = met[leader].fit
+                known = like.theta[: len(self.candidates.known.parameters)]
+                met[structure] = self._judge(freed, self.candidates.fit(freed, like, known))
+                self._explore(met[structure], met)
         return sorted(met.values(), key=lambda found: found.score)
+
+    def _explore(self, centre: Found, met: dict[Structure, Found]) -> None:
+        """Add the likeliest neighbours of the `centre` to those `met`."""
+        if centre.score == np.inf or not np.isfinite(centre.fit.jacobian).all():
+            return
+        best, own = min(found.score for found in met.values()), structure_of(centre.terms)
+        near, plain, shaped = Neighbourhood(self.candidates, centre.fit, centre.terms), 0, 0
+        for expected, terms, subset in near.ranked(len(centre.terms) + self.growth):
+            if (structure := structure_of(terms)) in met or self.budget <= -VERIFIED:
+                continue
+            # An inner constant is only guessed, so such a term may do far better than expected.
+            novel = any(term.inner and term[:2] not in own for term in terms)
+            if plain < VERIFIED and expected < best + HOPEFUL:
+                plain += 1
+            elif novel and shaped < SHAPED and self._could_win(terms, centre, best):
+                shaped += 1
+            else:
+                continue
+            met[structure] = self._judge(*near.guess(terms, subset))
+            best = min(best, met[structure].score)
 
     def _could_win(self, terms: list[Term], centre: Found, best: float) -> bool:
         """Whether it would, if it left nothing but the white part of the errors."""

@@ -22,7 +22,7 @@ from dynsrm.data.user_arrays import from_arrays
 from dynsrm.sources.systems import SYSTEMS
 
 warnings.simplefilter("ignore", UserWarning)
-DRAWS, WHOLE_DRAWS = 1000, 200
+DRAWS, WHOLE_DRAWS = 500, 50
 CLASSES = [
     {"family": "linear", "scale": False},
     {"family": "gaussian_kernel", "gamma": [0.03, 0.3], "norm": 50, "centres": 60},

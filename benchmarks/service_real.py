@@ -2,8 +2,9 @@
 
 Usage: python benchmarks/service_real.py DATA_FOLDER [test] [FOLDER_FOR_MODELS]
 
-Each model is learned and certified on the training data, with `effort: quick`, and then watches the
-rest. Without `test`, the last third of the training data stands in for that.
+Each model is learned and certified on at most 50,000 training rows, with `effort: quick`, and then
+watches the longest test recording.
+Without `test`, the last third of the training data stands in for that.
 """
 
 import sys
@@ -12,19 +13,21 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scoreboard_problem import at_most
 from scoreboard_sets import RECORDINGS, recording
 from service import compare_tubes, forecast_errors
 
 import dynsrm
 
-FEWEST_ROWS, MOST_ROWS = 400, 10_000
+FEWEST_ROWS, MOST_ROWS, MOST_TRAINING_ROWS = 400, 10_000, 50_000
 
 
 def model_of(problem, file: Path):
     if not file.exists():
-        inputs = [r.inputs for r in problem.train] if problem.train[0].inputs.size else None
+        train = at_most(problem.train, MOST_TRAINING_ROWS)
+        inputs = [r.inputs for r in train] if train[0].inputs.size else None
         settings = {"dt": problem.dt, "feedthrough": problem.feedthrough, "effort": "quick"}
-        dynsrm.identify([r.outputs for r in problem.train], inputs, **settings).model.save(file)
+        dynsrm.identify([r.outputs for r in train], inputs, **settings).model.save(file)
     return dynsrm.load(file)
 
 

@@ -4,6 +4,7 @@ Usage: python benchmarks/service.py [tube] [recovery] [alarm] [damping] [difficu
 """
 
 import sys
+import time
 import timeit
 import warnings
 
@@ -196,7 +197,8 @@ def speed() -> None:
                 live.update(states[row], inputs[row])
             calls["live"] = lambda: (live.update(states[known], planned[0]), live.forecast(planned))
         for name, call in calls.items():
-            print(f"{family}, {name}: {2000 * min(timeit.repeat(call, number=500)):.1f} µs")
+            seconds = min(timeit.repeat(call, timer=time.process_time, number=100, repeat=15))
+            print(f"{family}, {name}: {1e4 * seconds:.1f} µs")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ def nystroem() -> None:
             gram, moment = gram + block.T @ block, moment + block.T @ y[start : start + 20_000]
         return features, np.linalg.solve(gram + 1e-8 * np.eye(components), moment)
 
-    for components in (700, 850, 1000, 2000):
+    for components in (500, 600, 700, 850, 1000, 2000):
         (features, weights), theirs = cpu_timed(lambda: fit(components))
         risk = ((features.transform(test_x) @ weights - test_y) ** 2).sum(axis=1).mean()
         print(

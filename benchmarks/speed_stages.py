@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from measure import ROOT, cpu_timed
 from scipy.io import loadmat, savemat
-from speed_tables import SIZES, quickest, row, system
+from speed_tables import SIZES, allocated, row, system
 
 import dynsrm
 from dynsrm.assessment.certificate import calibration_of
@@ -50,7 +50,7 @@ def readers() -> None:
                 source = parse_source(
                     {"file": str(path), "states": ["a", "b"], "inputs": "u", "time": "t"}
                 )
-                cells.append(quickest(lambda: source.load(0, "")))
+                cells.append(allocated(lambda: source.load(0, ""), 3)[1:])
             row(
                 f"reading {suffix}, {sizes}",
                 cells,
@@ -85,7 +85,7 @@ def claims() -> None:
                 "figures and report": lambda: many.save(folder),
             }
             for name, call in calls.items():
-                cells.setdefault(name, []).append(quickest(call))
+                cells.setdefault(name, []).append(allocated(call, 3)[1:])
     x, u = system(SIZES[-1], 3, 6)
     floor = cpu_timed(lambda: many.model.predict(x, u), 3)[1]
     for name, costs in cells.items():

@@ -56,12 +56,6 @@ def measured(call) -> tuple:
         done.set()
 
 
-def quickest(call) -> tuple[float, float]:
-    """The least seconds and the most megabytes of three calls."""
-    seconds, megabytes = zip(*(measured(call)[1:] for _ in range(3)), strict=True)
-    return min(seconds), max(megabytes)
-
-
 def allocated(call, repeats: int = 1) -> tuple:
     """The result, the least seconds, and the megabytes that the call allocates at its peak.
 

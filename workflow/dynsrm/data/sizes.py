@@ -7,6 +7,7 @@ from dynsrm.data.autocorrelation import autocorrelations
 from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.instability import growth_rate
 from dynsrm.data.interpolation import interpolated
+from dynsrm.data.oversampling import oversampling
 from dynsrm.data.trajectories import Trajectories
 from dynsrm.settings import Record
 
@@ -32,6 +33,8 @@ class Sizes(Record):
     memory: int
     # Whether an input has a dead time. Only `survey` looks for one.
     delayed: bool = False
+    # The stride at which the states are still smooth. Only `survey` looks for it.
+    oversampling: int = 1
     # What the user should hear before any training. Only `survey` looks for it.
     warnings: list[str] = []
     # The steps in which a clearly unstable system multiplies an error by e.
@@ -69,7 +72,14 @@ class Sizes(Record):
         delays = () if data.signals.bridged else find_dead_times(lifted(data))
         delayed = max(delays, default=0) > SHORT_DELAY
         found = {"delayed": delayed, "warnings": wrap_warnings(data)}
+        if not data.signals.bridged:
+            found["oversampling"] = oversampling(lifted(data))
         return cls.of(data).model_copy(update=found)
+
+    def strided(self) -> "Sizes":
+        """Of every `oversampling`-th row."""
+        names = ("transitions", "typical_length")
+        return self.model_copy(update={k: getattr(self, k) // self.oversampling for k in names})
 
     def warmup(self, given: int | None) -> int:
         every_state_read = min(3 * self.spacing - 2, self.typical_length // 3)

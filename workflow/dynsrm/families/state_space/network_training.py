@@ -1,4 +1,4 @@
-"""Training a network on the squared error of its free runs, and tuning its filter."""
+"""Training a network on the squared error of its free runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynsrm.compute.arrays import Array
-from dynsrm.data.segments import Segments, evenly
-from dynsrm.dynamics.filtered import Filtered
+from dynsrm.data.segments import Segments
 from dynsrm.families.state_space.network import Network
 from dynsrm.families.state_space.probe import Probe
 from dynsrm.solvers.levenberg_marquardt import Shooting, solve_shooting
@@ -16,8 +15,7 @@ from dynsrm.solvers.solution import Solution
 LINEAR_DECAY = 1e-3
 TOLERANCE, PATIENCE = 0.003, 10
 START_DECAY = 0.3
-TUNING_ROWS, OPENING_ROWS, START_STEPS = 3000, 100, 12
-PROCESS_NOISES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+OPENING_ROWS, START_STEPS = 100, 12
 
 
 def train(
@@ -105,30 +103,3 @@ def with_best_starts(network: Network, segments: Segments, guesses: Sequence[Arr
             steps = np.linalg.solve(sums[..., :-1] + ridge * np.eye(order), sums[..., -1:])
             starts = starts - steps[..., 0]
     return replace(network, starts=best)
-
-
-def tune_filters(networks: Sequence[Network], segments: Segments) -> tuple[Array, Array]:
-    """Each filter's prior, its training states' Gaussian, and its noise, the best of a grid."""
-    priors, sensors = [], []
-    for network in networks:
-        residuals, states = network.run(segments)
-        covariance = np.atleast_2d(np.cov(states.T))
-        priors.append(np.vstack([states.mean(axis=0), covariance + 1e-9 * np.eye(len(covariance))]))
-        sensors.append(np.mean(residuals.reshape(segments.states.shape) ** 2, axis=0) + 1e-14)
-    chosen = evenly(np.arange(len(segments.lengths)), TUNING_ROWS // 50)
-    lengths = np.minimum(segments.lengths[chosen], TUNING_ROWS // len(chosen))
-    part = Segments.of(segments.states, segments.inputs, segments.edges[chosen], lengths)
-    settled = part.time >= min(10, part.time.max())
-
-    def error(member: int, share: float) -> float:
-        noise = np.append(share * sensors[member].mean(), sensors[member])
-        tracked = Filtered(networks[member], priors[member], noise).track(
-            part.states, part.inputs, lengths
-        )
-        return float(np.nan_to_num(np.mean((tracked - part.states)[settled] ** 2), nan=np.inf))
-
-    tried = evenly(np.arange(len(networks)), 3)
-    errors = np.median([[error(i, share) for share in PROCESS_NOISES] for i in tried], axis=0)
-    # Less process noise leaves a better start for a free run, so it wins unless clearly worse.
-    share = PROCESS_NOISES[int(np.argmax(errors <= 1.2 * errors.min()))]
-    return np.array(priors), np.array([np.append(share * each.mean(), each) for each in sensors])

@@ -1,6 +1,6 @@
 """A recurrent model with hidden states: linear, plus a small smooth network."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -8,8 +8,10 @@ from pydantic import Field
 
 from dynsrm.compute.arrays import Array
 from dynsrm.compute.programs import load_interpreter, prefer_compiled
+from dynsrm.data.oversampling import strided
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.segments import Segments, cut_segments
+from dynsrm.data.trajectories import Trajectories
 from dynsrm.dynamics.filtered import Filtered
 from dynsrm.dynamics.wrappers import Ensemble
 from dynsrm.errors import FitError
@@ -19,8 +21,9 @@ from dynsrm.families.linear_state_space.sections import load_sections
 from dynsrm.families.situation import Proposals, Situation
 from dynsrm.families.state_space.ancestors import Ancestors
 from dynsrm.families.state_space.entrant import Course
+from dynsrm.families.state_space.filter_tuning import tune_filters
+from dynsrm.families.state_space.full_rate import at_full_rate, every_row
 from dynsrm.families.state_space.network import Network, Sensors
-from dynsrm.families.state_space.network_training import tune_filters
 from dynsrm.families.state_space.restarts import Recipe, solve_ensemble
 from dynsrm.families.state_space.saturation import find_sensors
 from dynsrm.settings import Count, Index, Positive
@@ -28,6 +31,8 @@ from dynsrm.solvers.solution import Solution
 
 DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
 POLISHED_STEPS = 5000
+# The steps on all rows after a `stride`: of a full fit, and of a draft.
+FULL_RATE_STEPS = (6, 2)
 # The readings that the race and the search fit, for each parameter.
 HEAT_VALUES, SEARCH_VALUES = 16, 50
 HIGHEST_FOUND_ORDER, READINGS_PER_STATE = 8, 2500
@@ -49,8 +54,7 @@ class StateSpace(ModelClass):
 
     family: Literal["state_space"] = "state_space"
     order: Annotated[Count, Field(le=40)] | Literal["auto"] = 4
-    """Hidden states. With `auto`, one more than a linear model needs, or up to three more on a
-    long record."""
+    """Hidden states. With `auto`, restarts try one to three more than a linear model needs."""
     width: Annotated[Index, Field(le=100)] = 8
     """How many smooth units make up the nonlinear part. With none it is linear."""
     cubic: Annotated[Index, Field(le=100)] = 0
@@ -72,6 +76,9 @@ class StateSpace(ModelClass):
     """The most Levenberg–Marquardt steps of a restart."""
     free_run_steps: FreeRunSteps = None
     """The length of the runs that it first trains on. Default: 1,250 with inputs, else 40."""
+    stride: Annotated[Count, Field(le=1000)] = 1
+    """Train on every `stride`-th row first, and on all rows last. It suits fast sampling.
+    `free_run_steps` then counts strides."""
 
     unlabelled: ClassVar[tuple[str, ...]] = (
         "width",
@@ -79,12 +86,15 @@ class StateSpace(ModelClass):
         "early_stopping",
         "integrator",
         "iterations",
+        "stride",
         "tries",
     )
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
         """Few readings get many restarts, held back. Many get one, picked from many starts."""
+        stride = situation.sizes.oversampling
+        situation = replace(situation, sizes=situation.sizes.strided())
         sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
         suited = situation.long and sizes.transitions >= 150 and n <= 12 and sizes.inputs <= 20
         # Several states without inputs are served better by the other families.
@@ -98,7 +108,7 @@ class StateSpace(ModelClass):
 
         # Several signals make many weights, which soon fit the noise.
         crowded = n + sizes.inputs > 3 and sizes.transitions < 1000 * (n + sizes.inputs)
-        restarts = between(by_effort(3, 5 if crowded else 15, 41), by_effort(1, 1, 5)) | 1
+        restarts = between(by_effort(3, 5 if crowded else 13, 41), by_effort(1, 1, 5)) | 1
         entry = {
             "width": between(6 if crowded else 8, by_effort(8, 12, 14)),
             "decay": between(30, 3),
@@ -110,6 +120,7 @@ class StateSpace(ModelClass):
             ),
             "iterations": between(48 if crowded else 60, by_effort(40, 100, 200)),
             "early_stopping": crowded,
+            "stride": stride,
         }
         main: dict[str, Any] = {
             "order": "auto",
@@ -159,43 +170,22 @@ class StateSpace(ModelClass):
     @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
         data, feedthrough = problem.samples.data, problem.samples.lags.feedthrough
-        n, m = data.states.shape[1], data.inputs.shape[1]
-        runs = Runs(
-            data, feedthrough, self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
-        )
-        if self.order != "auto" and (size := self._size(self.order, n, m)) > MOST_PARAMETERS:
-            raise FitError(
-                f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
-            )
-        linear = LinearSearch(runs)
-        orders = self._orders(linear, problem.warmup)
-        course = _course(linear.runs, self._size(max(orders), n, m), problem.draft)
-        shared = {
-            "width",
-            "cubic",
-            "early_stopping",
-            "decay",
-            "observer",
-            "restarts",
-            "tries",
-            "iterations",
-        }
-        recipe, sensors = (
-            Recipe(
-                orders,
-                probed=bool(m) and not (self.integrator or self.free_run_steps),
-                **self.model_dump(include=shared),
-            ),
-            find_sensors(data, feedthrough),
-        )
-        recipe = recipe.for_a_draft() if problem.draft else recipe
-        ancestors = Ancestors(linear, course.heats, sensors, self.integrator)
-        members = solve_ensemble(recipe, ancestors, course, problem.rng)
-        if not members:
+        sensors = find_sensors(data, feedthrough)
+        if self.stride == 1:
+            members, segments = self._members(data, sensors, problem)
+        else:
+            coarse, rows = strided(data, self.stride, feedthrough)
+            if not len(coarse):
+                raise FitError(f"no trajectory is longer than its `stride` of {self.stride} rows.")
+            members, whole = self._members(coarse, sensors, problem)
+            segments = every_row(whole, rows, data)
+            given = whole, segments, self.stride, self.decay, FULL_RATE_STEPS[problem.draft]
+            members = [at_full_rate(member.value, *given) for member in members]
+        if not (members := [member for member in members if np.isfinite(member.objective)]):
             raise FitError("all its restarts diverged.")
         order = max(len(member.value.m) for member in members)
         networks = [member.value.padded(order) for member in members]
-        priors, noises = tune_filters(networks, course.whole)
+        priors, noises = tune_filters(networks, segments, problem.warmup)
         return members[len(members) // 2].with_value(
             {
                 "members": np.array([network.theta for network in networks]),
@@ -205,6 +195,28 @@ class StateSpace(ModelClass):
             }
         )
 
+    def _members(
+        self, data: Trajectories, sensors: Sensors, problem: Problem
+    ) -> tuple[list[Solution[Network]], Segments]:
+        """The best first; and the segments for which they have starts."""
+        n, m = data.states.shape[1], data.inputs.shape[1]
+        steps = self.free_run_steps or (DRIVEN_STEPS if m else UNDRIVEN_STEPS)
+        runs = Runs(data, sensors.feedthrough, steps)
+        if self.order != "auto" and (size := self._size(self.order, n, m)) > MOST_PARAMETERS:
+            raise FitError(
+                f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
+            )
+        linear = LinearSearch(runs)
+        orders = self._orders(linear, max(problem.warmup // self.stride, 1))
+        size = self._size(max(orders), n, m)
+        course = _course(linear.runs, size, MOST_VALUES // self.stride, problem.draft)
+        shared = {field.name for field in fields(Recipe)}
+        probed = bool(m) and not (self.integrator or self.free_run_steps)
+        recipe = Recipe(orders, probed=probed, **self.model_dump(include=shared))
+        recipe = recipe.for_a_draft() if problem.draft else recipe
+        ancestors = Ancestors(linear, course.heats, sensors, self.integrator)
+        return solve_ensemble(recipe, ancestors, course, problem.rng), course.whole
+
     def _orders(self, linear: LinearSearch, warmup: int) -> list[int]:
         if self.order != "auto":
             return [self.order]
@@ -213,10 +225,11 @@ class StateSpace(ModelClass):
         plenty = data.transitions * n // READINGS_PER_STATE
         highest = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1)
         found = 2 if highest == 2 else max(linear.best(1, highest, warmup).sections.order, 2)
-        # What a linear model leaves unexplained may hide states, which only much data can reveal.
-        return [
-            min(found + more, HIGHEST_FOUND_ORDER) for more in range(min(1 + plenty // 2, 3), 0, -1)
-        ]
+        # What a linear model leaves unexplained may hide states. Few data rarely show which order
+        # is right, so the members of an ensemble take turns; a worse order drops out of it.
+        few = (3, 1) if data.inputs.size and not self.early_stopping else (1,)
+        extra = (3, 2, 1) if plenty >= 4 else (2, 1) if plenty >= 2 and len(few) == 1 else few
+        return [min(found + more, HIGHEST_FOUND_ORDER) for more in extra]
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
         limits = parameters["limits"]
@@ -234,13 +247,13 @@ class StateSpace(ModelClass):
         )
 
 
-def _course(runs: Runs, parameters: int, draft: bool) -> Course:
+def _course(runs: Runs, parameters: int, most_values: int, draft: bool) -> Course:
     """A stage that would add little data has those of the next."""
     data, n = runs.data, runs.data.states.shape[1]
     # A segment's free start can hide a slow unstable mode, which longer segments show.
     driven = data.inputs.size and runs.radius == 1
     steps = max(runs.steps, POLISHED_STEPS) if driven else runs.steps
-    most = SEARCH_VALUES * parameters if draft else MOST_VALUES // parameters
+    most = SEARCH_VALUES * parameters if draft else most_values // parameters
     stages = [
         cut_segments(
             data, runs.feedthrough, min(steps, max(most // n // 4, runs.steps)), most // n + 1

@@ -115,3 +115,23 @@ def test_a_member_that_stops_early_on_part_of_the_data_still_filters_them_all():
     model = dynsrm.identify(noisy, inputs, classes=[classes | {"restarts": 1}]).model
     run = model.simulate(clean[0, :10], inputs[0])
     assert np.abs(run - clean[0]).max() < 0.02
+
+
+def test_a_fast_recording_of_a_position_gives_the_speed_from_a_short_warm_up():
+    def carriage(force):
+        path = np.zeros((len(force), 2))
+        for time, push in enumerate(force[:-1]):
+            speed = path[time, 1]
+            drag = 2 * speed + 0.3 * np.tanh(20 * speed)
+            path[time + 1] = path[time] + 0.002 * np.array([speed, push - drag])
+        return path[:, :1]
+
+    rng = np.random.default_rng(0)
+    seen, other = rng.uniform(-1.5, 1.5, (2, 40)).repeat(300, axis=1)
+    classes = {"family": "state_space", "order": 2, "stride": 8, "free_run_steps": 100}
+    given = {"classes": [classes | {"iterations": 60}], "warmup": 10, "test_share": 0}
+    model, true = dynsrm.identify(carriage(seen), seen, **given).model, carriage(other)
+    for first in range(1000, 10_000, 1500):
+        stretch = slice(first, first + 1000)
+        run = model.simulate(true[first : first + 10], other[stretch, None])
+        assert np.abs(run - true[stretch]).max() < 0.02 * true.std()

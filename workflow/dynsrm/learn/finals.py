@@ -18,8 +18,11 @@ from dynsrm.model.model import Model
 from dynsrm.model.stress import OTHER_SPEEDS, blows_up, trial_runs
 from dynsrm.model.validation import ranking_losses, validation_runs
 
-# The weight of the free runs on the fitted rows, beside those on the validation rows.
-SEEN_WEIGHT = 0.25
+# The weight of the free runs on the fitted rows, where the validation rows hold one whole run.
+# It halves with so many more: those then rank the classes well by themselves.
+SEEN_WEIGHT, HALVING_RUNS = 2 / 3, 8
+# A class that does this many times better on the fitted rows has only learned them by heart.
+OVERFIT = 10
 # A model that blows up in a trial must be this many times better than the others to win.
 FRAGILITY = 5
 # Scores tie if they differ by this share, plus a standard error; but never by more than the most.
@@ -29,7 +32,8 @@ PARSIMONY = 0.05
 BLOCKS = 8
 # The finalists are the best few within this factor of the least score.
 FINAL_FACTOR, MOST_FINALISTS = 2, 6
-# Straying farther than the other finalists adds this share of the excess to a score, up to double.
+# Straying over twice as far as the other finalists adds this share of the excess to a score, up
+# to double.
 STRAYING_WEIGHT = 0.25
 # The standard errors by which a class must beat equations that paid for their own description.
 CLEARLY = 2
@@ -68,12 +72,21 @@ class Entrant:
         return self._blocks(self.holdout.held)
 
     @cached_property
+    def seen_weight(self) -> float:
+        runs = np.count_nonzero(self.holdout.held) / (self.horizon + self.skipped)
+        return float(SEEN_WEIGHT / (1 + max(runs - 1, 0) / HALVING_RUNS))
+
+    @cached_property
     def error(self) -> float:
-        """On the validation rows and the fitted ones together."""
+        """A geometric mean over the validation rows and the fitted ones.
+
+        The winner is fitted again to both, so it matters whether its class can follow them at all.
+        """
         seen, held = ~self.holdout.held, float(self.blocks.sum())
         if not (seen & (self.holdout.train.age > self.skipped)).any():
             return held
-        return (1 - SEEN_WEIGHT) * held + SEEN_WEIGHT * float(self._blocks(seen).sum())
+        fitted = max(float(self._blocks(seen).sum()), held / OVERFIT)
+        return float(held ** (1 - self.seen_weight) * fitted**self.seen_weight)
 
     @cached_property
     def fragile(self) -> bool:
@@ -115,7 +128,7 @@ def _straying(finalists: Sequence[Entrant]) -> Array:
     if len(finalists) < 2 or not signals.inputs or signals.angles:
         return np.ones(len(finalists))
     distances, errors = np.transpose([(f.excursion(), f.error) for f in finalists])
-    excess = np.fmax(distances - np.quantile(distances, 0.5, method="lower"), 0)
+    excess = np.fmax(distances - 2 * np.quantile(distances, 0.5, method="lower"), 0)
     return np.asarray(1 + np.minimum(np.nan_to_num(STRAYING_WEIGHT * excess / errors), 1))
 
 
@@ -151,7 +164,7 @@ def run_finals(
         return own, dict.fromkeys(better, "short equations do about as well")
     best, examined = np.inf, list[int]()
     for index, error in errors.items():
-        if (1 - SEEN_WEIGHT) * error > FINAL_FACTOR * best:
+        if error / OVERFIT ** entrants[index].seen_weight > FINAL_FACTOR * best:
             break
         if entrants[index].error <= FINAL_FACTOR * best:
             examined.append(index)

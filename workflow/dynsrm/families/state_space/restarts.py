@@ -22,6 +22,8 @@ SPARE_RESTARTS = 2
 # A restart with this many times the squared error of the best quarter has missed the system.
 # The best few all stay: the very best is often the most overfitted.
 OUTLIER_FACTOR, FEWEST_MEMBERS = 3, 3
+# But overfitting does not explain this many times the squared error of the very best.
+MISSED_FACTOR = 25
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def solve_ensemble(
     members = [solution for sound, solution in finishers if sound] or [s for _, s in finishers]
     members = sorted(members, key=lambda member: member.objective)[: recipe.restarts]
     limit = OUTLIER_FACTOR * members[: max(FEWEST_MEMBERS, len(members) // 4)][-1].objective
+    limit = min(limit, MISSED_FACTOR * members[0].objective)
     return [m for m in members if m.objective <= limit and np.isfinite(m.objective)]
 
 

@@ -17,8 +17,6 @@ HEAT_STEPS = 15
 PER_STATE = 1.4
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
 CUBIC_TOLERANCE = 2
-# So many restarts may replace unsound ones.
-SPARE_RESTARTS = 2
 # A restart with this many times the squared error of the best quarter has missed the system.
 # The best few all stay: the very best is often the most overfitted.
 OUTLIER_FACTOR, FEWEST_MEMBERS = 3, 3
@@ -40,12 +38,15 @@ class Recipe:
     tries: int
     iterations: int
     probed: bool
+    # So many restarts may replace unsound ones.
+    spares: int = 2
 
     def for_a_draft(self) -> "Recipe":
         """A third of the restarts, or else fewer starts and steps."""
         if self.restarts > FEWEST_MEMBERS:
-            return replace(self, restarts=max(self.restarts // 3 | 1, FEWEST_MEMBERS))
-        return replace(self, tries=min(self.tries, 3), iterations=min(self.iterations, 40))
+            return replace(self, restarts=max(self.restarts // 3 | 1, FEWEST_MEMBERS), spares=1)
+        most = {"restarts": 2, "tries": 3, "iterations": 40, "spares": 1}
+        return replace(self, **{key: min(getattr(self, key), most[key]) for key in most})
 
 
 def solve_ensemble(
@@ -57,7 +58,7 @@ def solve_ensemble(
     spares: list[Entrant] = []
     while (
         sum(sound for sound, _ in finishers) < recipe.restarts
-        and len(finishers) < recipe.restarts + SPARE_RESTARTS
+        and len(finishers) < recipe.restarts + recipe.spares
     ):
         # A race's runner-up is the first spare.
         winner, *spares = spares or _race(list(islice(entrants, recipe.tries)), recipe, rng)

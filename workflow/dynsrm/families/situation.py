@@ -59,6 +59,8 @@ class Situation:
         sizes = self.sizes
         if self.needs_penalty or sizes.states + sizes.inputs > MOST_SEARCHED_SIGNALS:
             return False
+        if sizes.states > self.by_effort(4, 4, MOST_SEARCHED_SIGNALS):
+            return False
         # A long driven recording of few signals has states that nobody measured.
         longest = FEW_TRANSITIONS * (5 if sizes.states > sizes.inputs else 0.5)
         return 4 * sizes.states <= sizes.transitions <= (longest if sizes.inputs else math.inf)

@@ -37,7 +37,7 @@ FINAL_FACTOR, MOST_FINALISTS = 2, 6
 STRAYING_WEIGHT = 0.25
 # The standard errors by which a class must beat equations that paid for their own description.
 CLEARLY = 2
-# Errors below this share of the states' spread tell no class from another.
+# On one trajectory, errors below this share of the states' spread tell no class from another.
 NEGLIGIBLE = 2e-5
 
 
@@ -143,7 +143,8 @@ def _unbeaten_equations(entrants: Mapping[int, Entrant], errors: Mapping[int, fl
     entrant = entrants[own]
     holdout, n = entrant.holdout, entrant.model.dynamics.outputs
     readings = np.isfinite(holdout.train.states[holdout.held]).sum()
-    rounding = float(entrant.study.loss(np.full(n, NEGLIGIBLE * holdout.scaling.typical(n))))
+    negligible = NEGLIGIBLE * holdout.scaling.typical(n) / holdout.sizes.trajectories**2
+    rounding = float(entrant.study.loss(np.full(n, negligible)))
 
     def beats(theirs: float, ours: float) -> bool:
         return bool(theirs * np.exp(CLEARLY / np.sqrt(readings)) + rounding < ours)

@@ -45,8 +45,9 @@ class Recipe:
         """A third of the restarts, or else fewer starts and steps."""
         if self.restarts > FEWEST_MEMBERS:
             return replace(self, restarts=max(self.restarts // 3 | 1, FEWEST_MEMBERS), spares=1)
-        most = {"restarts": 2, "tries": 3, "iterations": 40, "spares": 1}
-        return replace(self, **{key: min(getattr(self, key), most[key]) for key in most})
+        tries, iterations = min(self.tries, 3), min(self.iterations, 40)
+        fewer = replace(self, restarts=min(self.restarts, 2), spares=1)
+        return replace(fewer, tries=tries, iterations=iterations)
 
 
 def solve_ensemble(

@@ -49,9 +49,3 @@ def test_one_recording_is_validated_on_its_end_unless_that_is_at_rest():
     rest = without(dying, held)
     assert rest.lengths.tolist() == [held.argmax(), 750 - held.argmax()]
     assert np.array_equal(rest.states, dying.states[~held])
-
-
-def test_the_repeats_of_one_input_are_held_out_together():
-    waves = np.sin(np.outer([0.1, 0.3, 0.9] * 3, np.arange(60)))[..., None]
-    data = from_arrays(RNG.normal(size=waves.shape), waves + 0.01 * RNG.normal(size=waves.shape))
-    assert np.unique(data.owner[validation_rows(data, seed=0)]).tolist() == [2, 5, 8]

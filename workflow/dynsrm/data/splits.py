@@ -5,7 +5,6 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.data.scaling import Scaling, moments
 from dynsrm.data.trajectories import Trajectories
-from dynsrm.data.waveforms import MOST_TRIALS, waveform_labels
 from dynsrm.settings import random_stream
 
 VALIDATION_SHARE = 0.25
@@ -42,8 +41,6 @@ def validation_rows(train: Trajectories, seed: int) -> Array:
 
     No claim rests on these rows, so their choice may look at the values.
     """
-    if (held := _one_waveform(train)) is not None:
-        return held
     if _has_units(train):
         return set_aside(train, VALIDATION_SHARE, random_stream(seed, "validation"))
     # From all over the list, since neighbours are often repeats of one experiment.
@@ -72,19 +69,6 @@ def without(data: Trajectories, rows: Array) -> Trajectories:
 
 def _has_units(data: Trajectories) -> bool:
     return data.unit_count > 1 and (data.independent or data.groups is not None)
-
-
-def _one_waveform(train: Trajectories) -> Array | None:
-    """All repeats of one input, where a few are repeated: a repeat says nothing of new inputs."""
-    if train.groups is not None or len(train) > MOST_TRIALS:
-        return None
-    labels = waveform_labels(train, train.starts, int(train.lengths.min()))
-    if labels is None:
-        return None
-    shares = np.bincount(labels, train.lengths)[::-1] / len(train.states)
-    nearest = np.abs(shares - VALIDATION_SHARE).argmin()
-    suited = abs(shares[nearest] - VALIDATION_SHARE) <= LEEWAY * VALIDATION_SHARE
-    return labels[train.owner] == labels.max() - nearest if suited else None
 
 
 def _last_lively(states: Array, size: int) -> int:

@@ -185,7 +185,7 @@ def run_finals(
     def reason(index: int) -> str:
         if index in examined and entrants[index].fragile and not entrants[winner].fragile:
             return "it blew up in a harder trial"
-        if index in ties:
+        if index in ties and entrants[winner].size < entrants[index].size:
             return "a smaller class does about as well"
         if straying.get(index, 1) > straying[winner]:
             return "on faster or slower inputs it strays from the training range"

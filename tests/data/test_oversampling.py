@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from dynsrm.data.oversampling import oversampling, strided
 from dynsrm.data.user_arrays import from_arrays
@@ -11,6 +12,16 @@ def test_the_stride_leaves_about_sixty_rows_of_a_wave(period, stride, noise):
     wave = np.sin(2 * np.pi * np.arange(50_000) / period)
     wave += noise * np.random.default_rng(0).normal(size=len(wave))
     assert oversampling(from_arrays(wave)) == stride
+
+
+@pytest.mark.parametrize("echo", [0, -0.5])
+def test_a_state_that_jumps_from_row_to_row_gets_no_stride(echo):
+    inputs = np.random.default_rng(0).normal(size=12_000)
+    assert oversampling(from_arrays(lfilter([0, 1], [1, -echo], inputs), inputs)) == 1
+
+
+def test_a_wave_gets_no_stride_of_its_own_period():
+    assert oversampling(from_arrays(np.sin(2 * np.pi * np.arange(50_000) / 16))) == 1
 
 
 def test_strided_rows_of_an_integrator_still_sum_their_inputs_and_skip_no_gap():

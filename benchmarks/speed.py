@@ -8,7 +8,7 @@ import warnings
 from importlib import import_module
 
 PARTS = {
-    "speed_commands": ("start", "first", "interfaces", "equations", "uneven"),
+    "speed_commands": ("start", "first", "cores", "interfaces", "equations", "uneven"),
     "speed_service": ("check", "certify", "live", "export"),
     "speed_stages": ("readers", "claims", "report"),
     "speed_families": ("peers", "steps", "orbits", "families"),

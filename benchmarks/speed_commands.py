@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from measure import ROOT, SNAKEMAKE, cpu_command
+from measure import ROOT, SNAKEMAKE, cpu_command, timed
 from speed_tables import CLASSES, DYNSRM, SIZES, row, system
 
 # The same work as a config's. The first argument holds the keywords of `identify`.
@@ -122,6 +122,24 @@ def first() -> None:
             shutil.rmtree(Path(folder, "results"))
             warm = cpu_command([*caches, *arguments], folder)[0]
         print(f"{name}: first {cold:.1f} s, second {warm:.1f} s: {cold / warm:.2f}×", flush=True)
+
+
+def cores() -> None:
+    """By the clock, so the machine must be idle. Both calls follow one that loads the workers."""
+    import short_records
+
+    import dynsrm
+
+    for make in (short_records.stiction, short_records.carriage):
+        data = make(np.random.default_rng(0))
+        dynsrm.identify(*data, cores=2)
+        (one, alone), (two, shared) = (
+            timed(lambda: dynsrm.identify(*data, cores=count)) for count in (1, 2)
+        )
+        same = one.summary["test_risk"].equals(two.summary["test_risk"])
+        print(
+            f"{make.__name__}: {alone:.1f} s on one core, {alone / shared:.2f}× on two; same figures: {same}"
+        )
 
 
 def start() -> None:

@@ -1,6 +1,6 @@
 """dynsrm's default hierarchy against other tools, on the same training data.
 
-Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [--seeds N]
+Usage: python benchmarks/accuracy.py [clean] [noisy] [equations] [short] [--seeds N] [--group NAME]
 """
 
 import argparse
@@ -124,6 +124,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--group", choices=GROUPS, help="of flows (default: both)")
     options = parser.parse_args()
+    GROUPS = {options.group: GROUPS[options.group]} if options.group else GROUPS
     for part in options.parts or ["clean", "noisy", "equations", "short"]:
         globals()[part](options)

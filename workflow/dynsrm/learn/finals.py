@@ -143,7 +143,7 @@ def _unbeaten_equations(entrants: Mapping[int, Entrant], errors: Mapping[int, fl
     entrant = entrants[own]
     holdout, n = entrant.holdout, entrant.model.dynamics.outputs
     readings = np.isfinite(holdout.train.states[holdout.held]).sum()
-    negligible = NEGLIGIBLE * holdout.scaling.typical(n) / holdout.sizes.trajectories**2
+    negligible = NEGLIGIBLE * holdout.scaling.typical(n) / holdout.sizes.trajectories**4
     rounding = float(entrant.study.loss(np.full(n, negligible)))
 
     def beats(theirs: float, ours: float) -> bool:

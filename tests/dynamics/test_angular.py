@@ -124,6 +124,7 @@ def test_other_large_jumps_are_not_taken_for_wraps():
     spiked = np.sin(time / 30) + 1 + 4 * (time == 700)
     signals = [square, spiked, 6.28 * chaos, rng.uniform(-3.1, 3.1, 2000), time * 7.0 % 360]
     assert undeclared_angles(from_arrays(np.column_stack(signals))) == {"x4": 360}
+    assert not undeclared_angles(from_arrays(np.r_[0, 6 * 0.9 ** np.arange(30)]))
 
 
 def test_the_upright_pendulum_is_a_steady_state_and_a_wrap_raises_no_alarm():

@@ -63,7 +63,9 @@ def _wraps(data: Trajectories, column: int, turn: float) -> bool:
         start - OVERSHOOT <= low and high <= start + 1 + OVERSHOOT for start in (0, -0.5)
     ):
         return False
-    steps = _between_readings(data, column)[1] / turn
+    rows, steps = _between_readings(data, column)
+    # A first step is often a leap from rest, as after a dose.
+    steps = steps[data.time[rows] > 1] / turn
     jumps, others = np.abs(steps[np.abs(steps) > 0.5]), np.abs(steps[np.abs(steps) <= 0.5])
     if not 0 < len(jumps) <= len(others) or np.quantile(others, 0.9) > 0.25:
         return False

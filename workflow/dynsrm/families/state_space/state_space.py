@@ -133,16 +133,16 @@ class StateSpace(ModelClass):
             yield entry | main
         if (
             sizes.inputs
-            and situation.effort != "quick"
+            and (situation.effort != "quick" or stride > 1)
             and (situation.effort == "thorough" or not crowded)
         ):
             # Friction or a controller make long runs too sensitive to learn from.
-            short = entry | {"order": n + 1, "width": 8, "iterations": by_effort(0, 60, 120)}
+            short = entry | {"order": n + 1, "width": 8, "iterations": by_effort(40, 60, 120)}
             cubic = {"cubic": main["cubic"]}
             short |= {"restarts": restarts // 3 | 1, "tries": (entry["tries"] + 2) // 3}
             short |= {"free_run_steps": between(100, 200)}
             yield short | cubic
-            if situation.effort == "thorough" or restarts > 1:
+            if by_effort(False, restarts > 1, True):
                 yield short | {"integrator": True}
 
     def _size(self, order: int, states: int, inputs: int) -> int:

@@ -199,8 +199,8 @@ def _require_periodic(system: System, data: Trajectories) -> None:
         if recentred and wraps and not system.is_periodic(state, high - low):
             raise FitError(
                 f'"{name}" wraps, and the equations change when it goes round a whole turn. Let it '
-                "enter by `sin` or `cos` of radians, and in a map add its last value to the change. "
-                "Or unwrap it, and leave it out of `angles`."
+                "enter by `sin` or `cos` of radians, and in a map add the change to its last "
+                "value. Or unwrap it, and leave it out of `angles`."
             )
 
 

@@ -69,11 +69,11 @@ class Sizes(Record):
     @classmethod
     def survey(cls, data: Trajectories) -> "Sizes":
         """With what takes longer to find, and what only the default hierarchy needs."""
-        delays = () if data.signals.bridged else find_dead_times(lifted(data))
-        delayed = max(delays, default=0) > SHORT_DELAY
-        found = {"delayed": delayed, "warnings": wrap_warnings(data)}
+        found: dict[str, object] = {"warnings": wrap_warnings(data)}
         if not data.signals.bridged:
-            found["oversampling"] = oversampling(lifted(data))
+            seen = lifted(data)
+            found["delayed"] = max(find_dead_times(seen), default=0) > SHORT_DELAY
+            found["oversampling"] = oversampling(seen)
         return cls.of(data).model_copy(update=found)
 
     def strided(self) -> "Sizes":

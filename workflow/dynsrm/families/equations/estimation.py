@@ -109,12 +109,11 @@ def from_guess(first: Fit, attempts: int, rng: np.random.Generator) -> Fit:
     fits: list[Fit] = []
     first = first.tuned(tolerance=EXACT / 10)
     for number in range(attempts):
-        afresh = number % 2 == 1 or not number or _ran_away(fits[0], first)
-        guess = _another_guess(first, first if afresh else fits[0], rng) if number else first
         # Nudging can lead every guess to one optimum, so every other attempt goes without.
-        fits = sorted(
-            [*fits, _attempt(guess, number % 2 == 1 or not number)], key=lambda fit: fit.deviance
-        )
+        nudges = number % 2 == 1 or not number
+        afresh = nudges or _ran_away(fits[0], first)
+        guess = _another_guess(first, first if afresh else fits[0], rng) if number else first
+        fits = sorted([*fits, _attempt(guess, nudges)], key=lambda fit: fit.deviance)
         best = fits[0]
         if best.deviance == np.inf:
             continue

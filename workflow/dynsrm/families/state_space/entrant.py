@@ -47,7 +47,7 @@ class Entrant:
         return self.solution.objective
 
     def trained(self, steps: int, segments: Segments | None = None) -> "Entrant":
-        if segments and not segments.same_rows(self.segments) and np.isfinite(self.error):
+        if segments and np.isfinite(self.error):
             return self.moved(segments).trained(steps)
         if self.solution.status == "converged" or np.isinf(self.error):
             return self
@@ -55,6 +55,8 @@ class Entrant:
         return replace(self, solution=train(self.solution.value, *given))
 
     def moved(self, segments: Segments) -> "Entrant":
+        if segments.same_rows(self.segments):
+            return self
         network = self.ancestor.moved(self.solution.value, self.segments, segments)
         return replace(self.restarted(network), segments=segments)
 
@@ -98,7 +100,7 @@ def finished(
 def stopped_early(entrant: Entrant, steps: int, course: Course, turn: int) -> Entrant:
     """At its best on readings that it does not see. Each restart leaves out other stretches."""
     segments = course.search
-    entrant = entrant if segments.same_rows(entrant.segments) else entrant.moved(segments)
+    entrant = entrant.moved(segments)
     held = (
         np.arange(len(segments.states)) * 3 * FOLDS // len(segments.states) % FOLDS
         == (2 * turn + 1) % FOLDS

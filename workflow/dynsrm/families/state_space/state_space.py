@@ -227,8 +227,13 @@ class StateSpace(ModelClass):
         found = 2 if highest == 2 else max(linear.best(1, highest, warmup).sections.order, 2)
         # What a linear model leaves unexplained may hide states. Few data rarely show which order
         # is right, so the members of an ensemble take turns; a worse order drops out of it.
-        few = (3, 1) if data.inputs.size and not self.early_stopping else (1,)
-        extra = (3, 2, 1) if plenty >= 4 else (2, 1) if plenty >= 2 and len(few) == 1 else few
+        extra: tuple[int, ...]
+        if plenty >= 4:
+            extra = (3, 2, 1)
+        elif data.inputs.size and not self.early_stopping:
+            extra = (3, 1)
+        else:
+            extra = (2, 1) if plenty >= 2 else (1,)
         return [min(found + more, HIGHEST_FOUND_ORDER) for more in extra]
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:

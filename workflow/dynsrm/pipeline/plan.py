@@ -136,9 +136,10 @@ class Plan:
     @cached_property
     def refusing(self) -> list[str]:
         """The folder of the first class whose settings name a signal that the data lack."""
+        signals = None
         for folder, task in self.tasks.items():
             if type(task.model_class).check is not ModelClass.check:
-                signals = read_trajectories(self.train).signals
+                signals = signals or read_trajectories(self.train).signals
                 try:
                     task.model_class.check(signals, task.training.feedthrough)
                 except InputError:

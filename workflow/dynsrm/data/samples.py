@@ -1,11 +1,12 @@
 """Trajectories as a regression problem: lagged features, and the state that follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from dynsrm.compute.arrays import Array, complete
+from dynsrm.data.segments import evenly
 from dynsrm.data.trajectories import Trajectories, as_slice
 
 
@@ -104,6 +105,14 @@ class Samples:
             return np.full(len(self.rows), 1 / len(self.rows))
         counts = np.bincount(self.trajectory)
         return 1 / (len(counts) * counts[self.trajectory])
+
+    def thinned(self, most: int) -> "Samples":
+        """At most that many, from all over."""
+        if len(self.rows) <= most:
+            return self
+        among = np.zeros(len(self.data.states), bool)
+        among[evenly(self.rows, most)] = True
+        return replace(self, among=among)
 
     def per_trajectory(self, values: Array) -> Array:
         """The mean of one value for each sample, within each trajectory."""

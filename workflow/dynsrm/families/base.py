@@ -62,12 +62,8 @@ class Problem:
 
     def thinned_samples(self) -> Samples:
         """A draft gets some from all over, and still many for each feature."""
-        samples, most = self.samples, 2 * DRAFT_ROWS + 50 * self.samples.width
-        if not self.draft or len(samples.rows) <= most:
-            return samples
-        among = np.zeros(len(samples.data.states), bool)
-        among[evenly(samples.rows, most)] = True
-        return replace(samples, among=among)
+        most = 2 * DRAFT_ROWS + 50 * self.samples.width
+        return self.samples.thinned(most) if self.draft else self.samples
 
     def segments(self, steps: int, parameters: int) -> list[Segments]:
         """Ever longer free runs to train on. A draft gets some of them."""

@@ -29,6 +29,8 @@ from dynsrm.solvers.solution import Solution
 from dynsrm.storage.atomic import write_text
 
 SINGLE_THREAD_SAMPLES = 20_000
+# A draft's training error is the mean over so many samples. No claim rests on it.
+DRAFT_SAMPLES = 5000
 MOST_VALUES = 2_000_000_000
 LIBRARIES = ("dynsrm", "numpy", "scipy", "numba", "torch")
 
@@ -145,6 +147,7 @@ def _train(task: Task, holdout: Holdout) -> Candidate:
         + (0 if training.warmup else max(delays, default=0)),
         delays=delays,
     )
+    samples = samples.thinned(DRAFT_SAMPLES) if task.draft else samples
     train_error = float(samples.weights @ step_losses(model.dynamics, samples, training.loss))
     if not np.isfinite(train_error):
         raise FitError("its predictions overflow on the training data.")

@@ -44,6 +44,7 @@ class _Linearisation:
 
     def __init__(self, jacobian: Array, edges: Array, size: int) -> None:
         self.jacobian, self.edges, self.size = jacobian, edges, size
+        self.by_start = np.ascontiguousarray(jacobian[:, size:].T)
         if edges[-1] > 4 * size * (len(edges) - 1):
             # A long segment's whole product costs less than a second pass over its rows.
             grams = np.stack([jacobian[a:b].T @ jacobian[a:b] for a, b in pairwise(edges)])
@@ -54,14 +55,13 @@ class _Linearisation:
         self.cross, self.local = own[..., :size], own[..., size:]
 
     def gradient(self, residuals: Array) -> tuple[Array, Array]:
-        own = np.add.reduceat(self.jacobian[:, self.size :] * residuals[:, None], self.edges[:-1])
+        own = np.add.reduceat(self.by_start * residuals, self.edges[:-1], axis=1).T
         return (residuals @ self.jacobian)[: self.size], own
 
-    def apply(self, step: Array, moves: Array) -> Array:
-        own = np.einsum(
-            "ij,ij->i", self.jacobian[:, self.size :], np.repeat(moves, np.diff(self.edges), 0)
-        )
-        return self.jacobian @ np.append(step, np.zeros(moves.shape[1])) + own
+    def times(self, step: Array, moves: Array) -> tuple[Array, Array]:
+        """The `gradient` of the change that a step makes to the linearised residuals."""
+        shared = self.shared @ step + moves.ravel() @ self.cross.reshape(moves.size, self.size)
+        return shared, self.cross @ step + (self.local @ moves[..., None])[..., 0]
 
     def reduced(self, diagonal: Array, local_diagonal: float) -> tuple[Array, Array, Array]:
         largest = np.abs(self.local).max(axis=(1, 2), keepdims=True)
@@ -79,10 +79,14 @@ class _Linearisation:
     def solver(
         self, diagonal: Array, local_diagonal: float
     ) -> Callable[[Array, Array], tuple[Array, Array]]:
+        from scipy.linalg import cho_factor, cho_solve
+
         matrix, inverse, weighted = self.reduced(diagonal, local_diagonal)
+        factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
 
         def solve(gradient: Array, own: Array) -> tuple[Array, Array]:
-            step = np.linalg.solve(matrix, np.einsum("bkp,bk->p", weighted, own) - gradient)
+            right = own.ravel() @ weighted.reshape(own.size, self.size) - gradient
+            step = cho_solve(factor, right, check_finite=False)
             return step, -(inverse @ own[..., None])[..., 0] - weighted @ step
 
         return solve
@@ -156,13 +160,13 @@ def _step(
     current = objective(theta, starts, residuals)
     gradient, own = local.gradient(residuals)
     for _ in range(14):
-        # A start acts on one segment only, so it takes that share of the damping.
-        solve = local.solver(decay + damping, start_decay + damping / local.edges[-1])
         try:
+            # A start acts on one segment only, so it takes that share of the damping.
+            solve = local.solver(decay + damping, start_decay + damping / local.edges[-1])
             step, moves = solve(gradient + decay * theta, own + start_decay * starts)
             probed = problem.residuals(theta + PROBE * step, starts + PROBE * moves)
-            bend = 2 / PROBE * ((probed - residuals) / PROBE - local.apply(step, moves))
-            turn, turns = solve(*local.gradient(bend))
+            slopes = zip(local.gradient((probed - residuals) / PROBE), local.times(step, moves), strict=True)
+            turn, turns = solve(*(2 / PROBE * (found - linear) for found, linear in slopes))
         except np.linalg.LinAlgError:
             damping *= 10
             continue

@@ -20,7 +20,7 @@ from dynsrm.data.dead_time import find_dead_times
 from dynsrm.data.origin import Origin
 from dynsrm.data.samples import Lags, Samples
 from dynsrm.data.scaling import Centring, Scaling
-from dynsrm.data.segments import Segments, evenly
+from dynsrm.data.segments import Segments
 from dynsrm.data.signals import Signals
 from dynsrm.data.sizes import Sizes
 from dynsrm.data.trajectories import Trajectories

@@ -47,8 +47,8 @@ class Linear(ModelClass):
         wanted = situation.by_effort([1, 2, 8], [1, 2, 4, 12], [1, 2, 4, 8, 16, 32])
         for history in situation.histories(wanted, 200):
             yield {"history": history}
-        if situation.trains_on_free_runs and situation.effort != "quick":
-            for history in situation.histories([2, 4], 30):
+        if situation.trains_on_free_runs:
+            for history in situation.histories(situation.by_effort([], [2], [2, 4]), 30):
                 yield {"history": history, "free_run_steps": situation.steps}
 
     @property

@@ -165,7 +165,9 @@ def _step(
             solve = local.solver(decay + damping, start_decay + damping / local.edges[-1])
             step, moves = solve(gradient + decay * theta, own + start_decay * starts)
             probed = problem.residuals(theta + PROBE * step, starts + PROBE * moves)
-            slopes = zip(local.gradient((probed - residuals) / PROBE), local.times(step, moves), strict=True)
+            slopes = zip(
+                local.gradient((probed - residuals) / PROBE), local.times(step, moves), strict=True
+            )
             turn, turns = solve(*(2 / PROBE * (found - linear) for found, linear in slopes))
         except np.linalg.LinAlgError:
             damping *= 10

@@ -72,8 +72,10 @@ class AdaptiveKernel(ModelClass):
         # The implicit step costs several explicit ones, which only short free runs can afford.
         if sizes.horizon(None, situation.warmup) <= LONGEST_HORIZON:
             yield entry | {"midpoint": True}
-        # For one driven state, `state_space` learns from free runs sooner and better.
-        if situation.trains_on_free_runs and (sizes.states > 1 or not sizes.inputs):
+        # With more inputs or states, `state_space` learns from free runs sooner and better.
+        if situation.trains_on_free_runs and (
+            not sizes.inputs or sizes.inputs < sizes.states <= situation.by_effort(3, 3, 8)
+        ):
             # An input may change at every step, so with inputs no span is smooth.
             span = 1 if sizes.inputs else min(max(situation.steps // 6, 2), 5)
             averaging = {"average": True, "history": situation.averaged, "span": span}

@@ -128,9 +128,9 @@ class Equations(ModelClass):
         _require_periodic(system, data)
         lefts = {line.name: _formula(line, 0.0).left for line in binding.lines}
         given = (*as_bounds(self.parameters), dict(self.initial), self.per_trajectory, lefts)
-        may_give_up = problem.draft and bool(data.signals.inputs)
-        fitting = Fitting(data, feedthrough, system, *given, may_give_up)
         is_draft = problem.draft and data.transitions > FEW_TRANSITIONS
+        may_give_up = is_draft or (problem.draft and bool(data.signals.inputs))
+        fitting = Fitting(data, feedthrough, system, *given, may_give_up)
         return fitting.solve(self.attempts, self.search_fits // (1 + is_draft), problem.rng)
 
     def timed_dynamics(

@@ -105,11 +105,13 @@ class LinearStateSpace(OrderedClass):
 
     @classmethod
     def defaults(cls, situation: Situation) -> Proposals:
-        if cls.suits(situation):
-            sizes, entry = situation.sizes, cls.effort(situation, (32, 48, 96))
-            yield entry
-            if not sizes.inputs and sizes.typical_length > 2 * situation.steps:
-                yield entry | {"free_run_steps": situation.steps}
+        if not cls.suits(situation):
+            return
+        # Without inputs, ever more modes only learn a nonlinear swing by heart.
+        sizes = situation.sizes
+        yield cls.effort(situation, (32, 48, 96) if sizes.inputs else (12, 20, 96))
+        if not sizes.inputs and sizes.typical_length > 2 * situation.steps:
+            yield cls.effort(situation, (8, 12, 48)) | {"free_run_steps": situation.steps}
 
     @property
     def is_linear(self) -> bool:

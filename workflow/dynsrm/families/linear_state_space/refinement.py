@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.autocorrelation import rows_per_independent
 from dynsrm.data.segments import Segments
 from dynsrm.dynamics.shaped import InputShapes, add_features
 from dynsrm.families.linear_state_space.sections import Sections
@@ -80,7 +81,7 @@ class Fit:
         sections, segments, size = self.sections, self.segments, self.sections.size
         free = sections.free.astype(float)
         buffer = np.empty((segments.states.size, len(free)))
-        sections.run(segments, self.features, self.starts, buffer, free)
+        errors = sections.run(segments, self.features, self.starts, buffer, free)[0]
         lengths = np.sqrt(np.einsum("ij,ij->j", buffer, buffer)[:-size] / len(buffer))
         scale = 1 / np.maximum(lengths, 1e-2)
         columns = free * np.append(scale, np.ones(size))
@@ -96,6 +97,8 @@ class Fit:
 
         decay = DECAY * scale**2 * (np.arange(len(scale)) >= sections.angles.size)
         decay[len(decay) - sections.weights.size :] *= SHAPE_DECAY / DECAY
+        # Errors that drift are less evidence against the prior than as many white ones.
+        decay *= rows_per_independent(errors)
         edges = segments.edges * len(sections.c)
         return Shooting(residuals, jacobian, edges, decay, START_DECAY), scale
 

@@ -43,9 +43,10 @@ class Process(ModelClass):
         sizes = situation.sizes
         if situation.can_validate and situation.long and 0 < sizes.states * sizes.inputs <= 20:
             # Where a delay for each of many chains is sought, some are found by chance.
-            entry = {"dead_time": True} if sizes.states * sizes.inputs <= 4 else {}
+            few = sizes.states * sizes.inputs <= 4
+            entry = {"dead_time": True} if few else {}
             yield entry
-            if sizes.inputs <= 3:
+            if few:
                 yield entry | {"from_rest": True}
 
     @property

@@ -6,6 +6,7 @@ from operator import attrgetter
 import numpy as np
 
 from dynsrm.compute.arrays import Array
+from dynsrm.data.autocorrelation import rows_per_independent
 from dynsrm.families.process.lag_fit import Chains, Response
 
 MOST_LAGS = 3
@@ -51,8 +52,5 @@ def shared_delays(responses: Sequence[Response], lags: int | None, first: Array)
 def _best(fits: Sequence[tuple[Chains, int]]) -> Chains:
     """By the Bayesian information criterion, for as many residuals as are about independent."""
     residuals = min((chains for chains, _ in fits), key=attrgetter("variance")).residuals
-    block = int(np.sqrt(len(residuals)))
-    means = residuals[: len(residuals) // block * block].reshape(-1, block).mean(axis=1)
-    count = len(means) * np.mean(residuals**2) / (np.mean(means**2) + 1e-100)
-    count = np.clip(count, FEWEST_INDEPENDENT, max(len(residuals), FEWEST_INDEPENDENT))
+    count = max(len(residuals) / rows_per_independent(residuals), FEWEST_INDEPENDENT)
     return min(fits, key=lambda fit: count * np.log(fit[0].variance) + fit[1] * np.log(count))[0]

@@ -7,28 +7,20 @@ import numpy as np
 from dynsrm.compute.arrays import Array
 from dynsrm.data.segments import Segments
 from dynsrm.families.state_space.ancestors import Ancestor
+from dynsrm.families.state_space.course import Course
 from dynsrm.families.state_space.network import Network
 from dynsrm.families.state_space.network_training import train
 from dynsrm.families.state_space.probe import LARGER, Probe
 from dynsrm.solvers.solution import Solution
 
 UNOBSERVED_STEPS = 10
+# Training gains quickly while a round of steps leaves under this share of the squared error.
+ROUND_STEPS, GAINING = 10, 0.85
 # A restart is unsound if its squared error grows this much on more data, or if under other inputs
 # it strays this many times further than the data and the linear model.
-OVERFIT_FACTOR, STRAY_FACTOR = 10, 5
+OVERFIT_FACTOR, STRAY_FACTOR, FASTER = 10, 5, 4
 # The polish goes on if its squared error is this many times that of the search.
 UNFINISHED_FACTOR = 4
-# Early stopping leaves out one of the folds, looks there every few steps, and waits so many looks.
-FOLDS, CHECK_STEPS, PATIENCE = 5, 4, 3
-
-
-@dataclass(frozen=True)
-class Course:
-    """Ever more data: for the `heats` of the race, the `search`, and the polish on the `whole`."""
-
-    heats: Segments
-    search: Segments
-    whole: Segments
 
 
 @dataclass(frozen=True)
@@ -36,6 +28,7 @@ class Entrant:
     """A network in training on `segments`, under the precisions `decay` and `observer`."""
 
     ancestor: Ancestor
+    course: Course
     segments: Segments
     decay: float
     observer: float | None
@@ -49,10 +42,18 @@ class Entrant:
     def trained(self, steps: int, segments: Segments | None = None) -> "Entrant":
         if segments and np.isfinite(self.error):
             return self.moved(segments).trained(steps)
-        if self.solution.status == "converged" or np.isinf(self.error):
+        if not steps or self.solution.status == "converged" or np.isinf(self.error):
             return self
         given = self.segments, self.decay, self.observer, steps, self.probe
         return replace(self, solution=train(self.solution.value, *given))
+
+    def while_gaining(self, most_steps: int) -> "Entrant":
+        entrant, before = self, np.inf
+        for _ in range(max(most_steps // ROUND_STEPS, 1)):
+            if not entrant.error < GAINING * before:
+                break
+            before, entrant = entrant.error, entrant.trained(min(ROUND_STEPS, most_steps))
+        return entrant
 
     def moved(self, segments: Segments) -> "Entrant":
         if segments.same_rows(self.segments):
@@ -65,22 +66,27 @@ class Entrant:
 
 
 def finished(
-    entrant: Entrant, steps: int, course: Course, hopeless: float
+    entrant: Entrant, steps: int, more: int, hopeless: float
 ) -> tuple[bool, Solution[Network]]:
     """Whether the restart is sound, and its network, with starts for the `whole` of the course.
 
-    Half way at a `hopeless` error it gives up, and its error is then infinite.
+    Half way at a `hopeless` error it gives up, and its error is then infinite. It may take `more`
+    steps, while it still gains quickly.
     """
-    entrant = entrant.trained(steps // 2)
+    course, entrant = entrant.course, entrant.trained(steps // 2)
     if entrant.error > hopeless:
         return True, replace(entrant.solution, objective=np.inf)
-    entrant = entrant.trained(
-        steps - steps // 2 if course.search is course.heats else steps // 3 + 1, course.search
-    )
+    if course.search is course.heats:
+        left = steps - steps // 2
+        entrant = entrant.trained(max(left - ROUND_STEPS, 0)).while_gaining(
+            min(left, ROUND_STEPS) + more
+        )
+    else:
+        entrant = entrant.trained(steps // 3 + 1, course.search)
     if entrant.observer and np.isfinite(entrant.error):
         # The gain hides a slow drift, which a few steps without it remove.
         entrant = replace(entrant, observer=None).restarted(entrant.solution.value)
-        entrant = entrant.trained(UNOBSERVED_STEPS)
+        entrant = entrant.trained(min(UNOBSERVED_STEPS, steps // 5 + 1))
     polished = (
         entrant
         if course.whole is course.search
@@ -88,7 +94,7 @@ def finished(
     )
     if polished.error > UNFINISHED_FACTOR * entrant.error:
         # Errors add up over the longer runs, as in a position, and only those runs can mend that.
-        polished = polished.trained(steps)
+        polished = polished.while_gaining(steps)
     # Only data that the search did not see can show that it overfitted.
     saw_all = len(course.whole.states) <= len(course.search.states)
     sound = np.isfinite(polished.error) and (
@@ -97,41 +103,17 @@ def finished(
     return bool(sound and not strays(polished)), polished.solution
 
 
-def stopped_early(entrant: Entrant, steps: int, course: Course, turn: int) -> Entrant:
-    """At its best on readings that it does not see. Each restart leaves out other stretches."""
-    segments = course.search
-    entrant = entrant.moved(segments)
-    held = (
-        np.arange(len(segments.states)) * 3 * FOLDS // len(segments.states) % FOLDS
-        == (2 * turn + 1) % FOLDS
-    )
-    entrant = replace(
-        entrant, segments=replace(segments, states=np.where(held[:, None], np.nan, segments.states))
-    )
-
-    def error(entrant: Entrant) -> float:
-        network = entrant.solution.value
-        residuals = replace(network, k=0 * network.k).run(segments)[0].reshape(len(held), -1)
-        return float(np.nan_to_num(np.mean(residuals[held] ** 2), nan=np.inf))
-
-    history = [(error(entrant), entrant)]
-    for _ in range(max(steps // CHECK_STEPS, 1)):
-        entrant = entrant.trained(CHECK_STEPS)
-        history.append((error(entrant), entrant))
-        if np.argmin([error for error, _ in history]) < len(history) - 1 - PATIENCE:
-            break
-    best = min(history, key=lambda pair: pair[0])[1]
-    best = replace(best, segments=segments, observer=None).restarted(best.solution.value)
-    return best.trained(2, course.whole)
-
-
 def strays(entrant: Entrant) -> bool:
-    """Whether one long run leaves the data behind, under larger inputs in the reverse order."""
-    segments, rows = entrant.segments, np.array([len(entrant.segments.states)])
-    trial = Segments(0 * segments.states, LARGER * segments.inputs[::-1], rows, 0 * rows)
+    """Whether a long run leaves the data behind, under larger inputs that are reversed or fast."""
+    segments, rows = entrant.segments, np.arange(len(entrant.segments.states))
+    inputs = LARGER * segments.inputs[np.r_[rows[::-1], FASTER * rows % len(rows)]]
+    lengths = np.full(2, len(rows))
+    trial = Segments(
+        np.zeros((len(inputs), segments.states.shape[1])), inputs, lengths, 0 * lengths
+    )
 
     def reach(network: Network) -> Array:
-        states = replace(network, starts=network.starts[:1]).run(trial)[1]
+        states = replace(network, k=0 * network.k, starts=network.starts[[0, 0]]).run(trial)[1]
         return np.nan_to_num(np.abs(states @ network.c[:, : len(network.m)].T).max(), nan=np.inf)
 
     usual = max(reach(entrant.ancestor.network), np.abs(segments.states).max())

@@ -18,10 +18,8 @@ TRUST = (0.0, 0.5, 1.0)
 ONE_STEP_WEIGHT = 0.25
 
 
-def tune_filters(
-    networks: Sequence[Network], segments: Segments, warmup: int
-) -> tuple[Array, Array]:
-    """Each filter's prior, its training states' Gaussian, and its noise, the best of a grid.
+def tune_filters(networks: Sequence[Network], segments: Segments, warmup: int) -> list[Filtered]:
+    """A filter's prior is its training states' Gaussian, and its noise the best of a grid.
 
     The residuals of free runs are mostly drift where sensors are good. Taken for the sensors'
     noise, they would keep a short warm-up from revealing a speed.
@@ -60,4 +58,4 @@ def tune_filters(
     levels = TRUST if (white < whole / 2).any() else TRUST[:1]
     trust = min(levels, key=lambda trust: score(trust, PROCESS_NOISES[1]))
     share = min(PROCESS_NOISES, key=lambda share: score(trust, share))
-    return np.array(priors), np.array([noise(i, trust, share) for i in range(len(networks))])
+    return [Filtered(each, priors[i], noise(i, trust, share)) for i, each in enumerate(networks)]

@@ -140,6 +140,11 @@ class Network:
         m, v, k = (np.insert(a, at, 0, axis=0) for a in (m, self.v, self.k))
         return replace(self, m=m, v=v, w=w, c=c, k=k, starts=starts)
 
+    def widened(self, units: int) -> "Network":
+        """With idle units up to that number."""
+        more = (0, units - len(self.w))
+        return replace(self, v=np.pad(self.v, ((0, 0), more)), w=np.pad(self.w, (more, (0, 0))))
+
     def with_units(self, units: int, rng: np.random.Generator) -> "Network":
         """With more units, which are random and do nothing yet."""
         width = self.m.shape[1]

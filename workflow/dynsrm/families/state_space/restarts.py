@@ -1,37 +1,34 @@
-"""The restarts of a `state_space` class: a race between starts, and which finishers are kept."""
+"""The restarts of a `state_space` class: a race between starts, and the winner's training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
 
 import numpy as np
 
-from dynsrm.families.state_space.ancestors import Ancestors
-from dynsrm.families.state_space.entrant import Course, Entrant, finished, stopped_early, strays
+from dynsrm.families.state_space.entrant import Entrant, finished
 from dynsrm.families.state_space.network import Network
 from dynsrm.families.state_space.probe import Probe
+from dynsrm.families.state_space.styles import Style, Turns
 from dynsrm.solvers.solution import Solution
 
 HEAT_STEPS = 15
+# The decay of a `varied` restart's observer gain.
+OBSERVER = 100
 # One more state must lower the squared error by this factor. An idle one tends to go unstable.
 PER_STATE = 1.4
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
 CUBIC_TOLERANCE = 2
-# A restart with this many times the squared error of the best quarter has missed the system.
-# The best few all stay: the very best is often the most overfitted.
-OUTLIER_FACTOR, FEWEST_MEMBERS = 3, 3
-# But overfitting does not explain this many times the squared error of the very best.
-MISSED_FACTOR = 25
+# Half way, a restart gives up at this many times the squared error of the third best.
+HOPELESS_FACTOR, FEWEST_MEMBERS = 9, 3
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The class's settings of the same names. Restarts take turns among the `orders`."""
+    """The class's settings of the same names."""
 
-    orders: Sequence[int]
     width: int
     cubic: int
-    early_stopping: bool
+    varied: bool
     decay: float
     observer: float | None
     restarts: int
@@ -49,56 +46,59 @@ class Recipe:
         fewer = replace(self, restarts=min(self.restarts, 2), spares=1)
         return replace(fewer, tries=tries, iterations=iterations)
 
+    def of_turn(self, turn: int) -> "Recipe":
+        """A `varied` restart may have half the units, half the steps, or an observer."""
+        if not self.varied:
+            return self
+        # The periods differ, so that a few restarts already hold most mixtures.
+        return replace(
+            self,
+            width=self.width // 2 if turn % 3 == 2 else self.width,
+            iterations=(self.iterations + 1) // 2 if turn % 4 in (1, 2) else self.iterations,
+            observer=self.observer or (OBSERVER if turn % 2 else None),
+        )
 
-def solve_ensemble(
-    recipe: Recipe, ancestors: Ancestors, course: Course, rng: np.random.Generator
+
+def solve_restarts(
+    recipe: Recipe, styles: Sequence[Style], rng: np.random.Generator
 ) -> list[Solution[Network]]:
-    """The members, the best first."""
-    entrants = _entrants(recipe, ancestors, rng)
-    finishers: list[tuple[bool, Solution[Network]]] = []
+    """The sound ones, if there are any."""
+    turns = Turns(styles)
+    sound: list[Solution[Network]] = []
+    unsound: list[Solution[Network]] = []
     spares: list[Entrant] = []
-    while (
-        sum(sound for sound, _ in finishers) < recipe.restarts
-        and len(finishers) < recipe.restarts + recipe.spares
-    ):
+    while len(sound) < recipe.restarts and len(sound + unsound) < recipe.restarts + recipe.spares:
+        own = recipe.of_turn(len(sound + unsound))
         # A race's runner-up is the first spare.
-        winner, *spares = spares or _race(list(islice(entrants, recipe.tries)), recipe, rng)
-        if recipe.early_stopping:
-            winner = stopped_early(winner, recipe.iterations, course, len(finishers))
-            finishers.append((not strays(winner), winner.solution))
-            continue
-        errors = sorted(solution.objective for _, solution in finishers)
-        hopeless = (
-            OUTLIER_FACTOR**2 * errors[FEWEST_MEMBERS - 1]
-            if len(errors) >= FEWEST_MEMBERS
-            else np.inf
+        winner, *spares = spares or _race(
+            [_entrant(own, turns, rng) for _ in range(own.tries)], own, rng
         )
-        finishers.append(finished(winner, recipe.iterations, course, hopeless))
-        spares = [] if finishers[-1][0] else spares
-    members = [solution for sound, solution in finishers if sound] or [s for _, s in finishers]
-    members = sorted(members, key=lambda member: member.objective)[: recipe.restarts]
-    limit = OUTLIER_FACTOR * members[: max(FEWEST_MEMBERS, len(members) // 4)][-1].objective
-    limit = min(limit, MISSED_FACTOR * members[0].objective)
-    return [m for m in members if m.objective <= limit and np.isfinite(m.objective)]
+        errors = sorted(solution.objective for solution in sound + unsound)
+        third = errors[FEWEST_MEMBERS - 1] if len(errors) >= FEWEST_MEMBERS else np.inf
+        more = 2 * own.iterations * own.varied
+        is_sound, solution = finished(winner, own.iterations, more, HOPELESS_FACTOR * third)
+        network = solution.value.widened(recipe.width + recipe.cubic)
+        (sound if is_sound else unsound).append(solution.with_value(network))
+        spares = [] if is_sound else spares
+        if own.varied and own.tries == 1:
+            turns.report(solution.objective if is_sound else np.inf)
+    return [solution for solution in sound if np.isfinite(solution.objective)] or unsound
 
 
-def _entrants(recipe: Recipe, ancestors: Ancestors, rng: np.random.Generator) -> Iterator[Entrant]:
-    """Without units yet. Their decays vary, so that the members' errors differ."""
-    for turn in count():
-        ancestor = ancestors.get(
-            recipe.orders[turn % len(recipe.orders)], turn // len(recipe.orders), rng
-        )
-        decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
-        probe = Probe.of(ancestor.network, ancestors.segments, rng) if recipe.probed else None
-        start = Solution(ancestor.network, 0.0, "step limit", 0)
-        yield Entrant(
-            ancestor,
-            ancestors.segments,
-            decay,
-            recipe.observer and recipe.observer * factor,
-            probe,
-            start,
-        )
+def _entrant(recipe: Recipe, turns: Turns, rng: np.random.Generator) -> Entrant:
+    """Without units yet. Decays vary, so that the members' errors differ."""
+    style, turn = turns.take()
+    ancestor, heats = style.ancestors.get(style.order, turn, rng), style.course.heats
+    decay, factor = recipe.decay * 10 ** rng.uniform(-0.5, 0.5), 10 ** rng.uniform(-0.5, 0.5)
+    return Entrant(
+        ancestor,
+        style.course,
+        heats,
+        decay,
+        recipe.observer and recipe.observer * factor,
+        Probe.of(ancestor.network, heats, rng) if recipe.probed else None,
+        Solution(ancestor.network, 0.0, "step limit", 0),
+    )
 
 
 def _race(entrants: list[Entrant], recipe: Recipe, rng: np.random.Generator) -> list[Entrant]:

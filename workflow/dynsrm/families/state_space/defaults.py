@@ -1,0 +1,49 @@
+"""The `state_space` classes that compete when the user lists none."""
+
+from dataclasses import replace
+
+from dynsrm.families.situation import Proposals, Situation
+
+# With fewer transitions, one network's error is mostly the luck of its start.
+FEWEST_TO_RACE = 10_000
+
+
+def default_classes(situation: Situation) -> Proposals:
+    """The median of many unlike networks; and, with many readings, the best of a race."""
+    stride = situation.sizes.oversampling
+    situation = replace(situation, sizes=situation.sizes.strided())
+    sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
+    suited = situation.long and sizes.transitions >= 150 and n <= 12 and sizes.inputs <= 20
+    # Several states without inputs are served better by the other families.
+    if not (suited and situation.can_validate) or (
+        n > 1 and not sizes.inputs and situation.effort != "thorough"
+    ):
+        return
+
+    def between(few: float, many: float) -> int:
+        return round(situation.by_size(few, many))
+
+    entry = {"order": "auto", "decay": between(30, 3), "stride": stride}
+    if sizes.inputs:
+        yield entry | {
+            "varied": True,
+            "restarts": max(
+                round(between(by_effort(8, 21, 60), by_effort(3, 7, 20)) / n ** (1 / 3)), 3
+            ),
+            "iterations": by_effort(30, 40, 80),
+        }
+    if sizes.inputs and sizes.transitions < FEWEST_TO_RACE:
+        return
+    restarts = (
+        by_effort(1, 1, 5)
+        if sizes.inputs
+        else between(by_effort(3, 13, 41), by_effort(1, 1, 5)) | 1
+    )
+    tries = max(between(1, by_effort(3, 9, 12)) // by_effort(restarts, restarts, 1), 1)
+    yield entry | {
+        "width": between(8, by_effort(8, 12, 14)),
+        "cubic": 2 * (tries > 1),
+        "restarts": restarts,
+        "tries": tries,
+        "iterations": between(60, by_effort(40, 100, 200)),
+    }

@@ -1,0 +1,54 @@
+"""Which of the trained networks make up the ensemble.
+
+Training gives each run the start that suits it best, which can hide a slow mode that no warm-up
+reveals. So the networks are judged as they will be used: each run starts from the filter.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dynsrm.data.segments import Segments, evenly
+from dynsrm.dynamics.filtered import Filtered
+from dynsrm.families.linear_state_space.noise import LONGEST_WARMUP
+from dynsrm.families.state_space.filter_tuning import tune_filters
+from dynsrm.families.state_space.network import Network
+from dynsrm.solvers.solution import Solution
+
+# A network with this many times the best one's squared error has missed the system.
+MISSED_FACTOR = 5
+# Runs begin at these shares of a segment, and go on to its end.
+BEGINNINGS, MOST_SEGMENTS = (0, 0.25, 0.5), 8
+
+
+def best_members(
+    trained: Sequence[Solution[Network]], segments: Segments, warmup: int, most: int
+) -> list[Solution[Network]]:
+    """At most that many, the best first."""
+    trained = sorted((t for t in trained if np.isfinite(t.objective)), key=lambda t: t.objective)
+    if len(trained) < 2:
+        return trained
+    filters = tune_filters([each.value for each in trained], segments, warmup)
+    errors = np.array(
+        [
+            _error(model, each.value, segments, warmup)
+            for model, each in zip(filters, trained, strict=True)
+        ]
+    )
+    order = np.argsort(errors, kind="stable")[:most]
+    return [trained[index] for index in order if errors[index] <= MISSED_FACTOR * errors.min()]
+
+
+def _error(model: Filtered, network: Network, segments: Segments, warmup: int) -> float:
+    warmup = int(np.clip(segments.lengths.max() // 4, 1, min(warmup, LONGEST_WARMUP)))
+    chosen = evenly(
+        np.flatnonzero(segments.lengths >= min(2 * warmup, segments.lengths.max())), MOST_SEGMENTS
+    )
+    free = segments.lengths[chosen] - warmup
+    lengths = np.ceil(np.outer(free, 1 - np.array(BEGINNINGS))).astype(int).ravel()
+    firsts = segments.edges[chosen + 1].repeat(len(BEGINNINGS)) - lengths
+    window = firsts[:, None] + np.arange(-warmup, 0)
+    starts = np.ascontiguousarray(model.start(segments.states[window], segments.inputs[window]))
+    runs = Segments.of(segments.states, segments.inputs, firsts, lengths)
+    residuals = network.run_with(network.theta, starts, runs)[0]
+    return float(np.nan_to_num(np.mean(residuals**2), nan=np.inf, posinf=np.inf))

@@ -96,9 +96,9 @@ class Fit:
             return buffer
 
         decay = DECAY * scale**2 * (np.arange(len(scale)) >= sections.angles.size)
-        decay[len(decay) - sections.weights.size :] *= SHAPE_DECAY / DECAY
-        # Errors that drift are less evidence against the prior than as many white ones.
-        decay *= rows_per_independent(errors)
+        if count := sections.weights.size:
+            # Errors that drift are less evidence for a bend than as many white ones.
+            decay[-count:] *= SHAPE_DECAY / DECAY * rows_per_independent(errors)
         edges = segments.edges * len(sections.c)
         return Shooting(residuals, jacobian, edges, decay, START_DECAY), scale
 

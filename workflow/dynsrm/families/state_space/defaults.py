@@ -28,9 +28,9 @@ def default_classes(situation: Situation) -> Proposals:
         yield entry | {
             "varied": True,
             "restarts": max(
-                round(between(by_effort(8, 21, 60), by_effort(3, 7, 20)) / n ** (1 / 3)), 3
+                round(between(by_effort(5, 20, 60), by_effort(3, 7, 20)) / n ** (1 / 3)), 3
             ),
-            "iterations": by_effort(30, 40, 80),
+            "iterations": by_effort(30, 50, 80),
         }
     if sizes.inputs and sizes.transitions < FEWEST_TO_RACE:
         return

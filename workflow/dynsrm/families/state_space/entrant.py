@@ -18,7 +18,7 @@ UNOBSERVED_STEPS = 10
 ROUND_STEPS, GAINING = 10, 0.85
 # A restart is unsound if its squared error grows this much on more data, or if under other inputs
 # it strays this many times further than the data and the linear model.
-OVERFIT_FACTOR, STRAY_FACTOR, FASTER = 10, 5, 4
+OVERFIT_FACTOR, STRAY_FACTOR = 10, 5
 # The polish goes on if its squared error is this many times that of the search.
 UNFINISHED_FACTOR = 4
 
@@ -94,7 +94,7 @@ def finished(
     )
     if polished.error > UNFINISHED_FACTOR * entrant.error:
         # Errors add up over the longer runs, as in a position, and only those runs can mend that.
-        polished = polished.while_gaining(steps)
+        polished = polished.trained(steps)
     # Only data that the search did not see can show that it overfitted.
     saw_all = len(course.whole.states) <= len(course.search.states)
     sound = np.isfinite(polished.error) and (
@@ -104,16 +104,12 @@ def finished(
 
 
 def strays(entrant: Entrant) -> bool:
-    """Whether a long run leaves the data behind, under larger inputs that are reversed or fast."""
-    segments, rows = entrant.segments, np.arange(len(entrant.segments.states))
-    inputs = LARGER * segments.inputs[np.r_[rows[::-1], FASTER * rows % len(rows)]]
-    lengths = np.full(2, len(rows))
-    trial = Segments(
-        np.zeros((len(inputs), segments.states.shape[1])), inputs, lengths, 0 * lengths
-    )
+    """Whether one long run leaves the data behind, under larger inputs in the reverse order."""
+    segments, rows = entrant.segments, np.array([len(entrant.segments.states)])
+    trial = Segments(0 * segments.states, LARGER * segments.inputs[::-1], rows, 0 * rows)
 
     def reach(network: Network) -> Array:
-        states = replace(network, k=0 * network.k, starts=network.starts[[0, 0]]).run(trial)[1]
+        states = replace(network, starts=network.starts[:1]).run(trial)[1]
         return np.nan_to_num(np.abs(states @ network.c[:, : len(network.m)].T).max(), nan=np.inf)
 
     usual = max(reach(entrant.ancestor.network), np.abs(segments.states).max())

@@ -13,7 +13,7 @@ from dynsrm.solvers.solution import Solution
 
 HEAT_STEPS = 15
 # The decay of a `varied` restart's observer gain.
-OBSERVER = 100
+OBSERVER = 300
 # One more state must lower the squared error by this factor. An idle one tends to go unstable.
 PER_STATE = 1.4
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
@@ -39,23 +39,30 @@ class Recipe:
     spares: int = 2
 
     def for_a_draft(self) -> "Recipe":
-        """A third of the restarts, or else fewer starts and steps."""
+        """A quarter of the restarts, or else fewer starts and steps."""
         if self.restarts > FEWEST_MEMBERS:
-            return replace(self, restarts=max(self.restarts // 3 | 1, FEWEST_MEMBERS), spares=1)
+            return replace(
+                self,
+                restarts=max(
+                    self.restarts // 4 | 1, FEWEST_MEMBERS, min(self.restarts, 5) * self.varied
+                ),
+                spares=1,
+            )
         tries, iterations = min(self.tries, 3), min(self.iterations, 40)
         fewer = replace(self, restarts=min(self.restarts, 2), spares=1)
         return replace(fewer, tries=tries, iterations=iterations)
 
-    def of_turn(self, turn: int) -> "Recipe":
-        """A `varied` restart may have half the units, half the steps, or an observer."""
+    def of_turn(self, turn: int, styles: int) -> "Recipe":
+        """Every other `varied` restart has an observer and a probe. Later rounds take less."""
         if not self.varied:
             return self
-        # The periods differ, so that a few restarts already hold most mixtures.
+        rounds, guided = turn // styles, turn % 2 == 1
         return replace(
             self,
-            width=self.width // 2 if turn % 3 == 2 else self.width,
-            iterations=(self.iterations + 1) // 2 if turn % 4 in (1, 2) else self.iterations,
-            observer=self.observer or (OBSERVER if turn % 2 else None),
+            width=self.width // 2 if rounds % 4 == 2 else self.width,
+            iterations=(self.iterations + 1) // 2 if rounds % 2 else self.iterations,
+            observer=self.observer or (OBSERVER if guided else None),
+            probed=self.probed and guided,
         )
 
 
@@ -68,7 +75,7 @@ def solve_restarts(
     unsound: list[Solution[Network]] = []
     spares: list[Entrant] = []
     while len(sound) < recipe.restarts and len(sound + unsound) < recipe.restarts + recipe.spares:
-        own = recipe.of_turn(len(sound + unsound))
+        own = recipe.of_turn(len(sound + unsound), len(styles))
         # A race's runner-up is the first spare.
         winner, *spares = spares or _race(
             [_entrant(own, turns, rng) for _ in range(own.tries)], own, rng
@@ -96,7 +103,9 @@ def _entrant(recipe: Recipe, turns: Turns, rng: np.random.Generator) -> Entrant:
         heats,
         decay,
         recipe.observer and recipe.observer * factor,
-        Probe.of(ancestor.network, heats, rng) if recipe.probed else None,
+        Probe.of(ancestor.network, heats, rng)
+        if recipe.probed and not ancestor.network.integrator
+        else None,
         Solution(ancestor.network, 0.0, "step limit", 0),
     )
 

@@ -164,7 +164,7 @@ class StateSpace(ModelClass):
         styles = Styles(linear, sensors, longest_runs(linear.runs, values), size, brief)
         turns = (styles.varied if self.varied else styles.plain)(orders, self.integrator)
         shared = {field.name for field in fields(Recipe)}
-        probed = bool(m) and not (self.integrator or self.free_run_steps or self.varied)
+        probed = bool(m) and not self.free_run_steps
         recipe = Recipe(probed=probed, **self.model_dump(include=shared))
         recipe = recipe.for_a_draft() if problem.draft else recipe
         return solve_restarts(recipe, turns, problem.rng), styles.whole

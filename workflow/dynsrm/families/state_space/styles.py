@@ -15,8 +15,9 @@ from dynsrm.families.state_space.network import Sensors
 SHORT_STEPS = 100
 # The plant may hold an integrator if a linear model keeps this share of its start over a run.
 REMEMBERED = 0.05
-# After so many turns, a style gets no more if its least squared error is this many times the best.
-CHANCES, BEATEN_FACTOR = 2, 5
+# A style gets no more turns once its least squared error is this many times the best: after one
+# turn, and after several.
+BEATEN_AT_ONCE, BEATEN = 25, 5
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Styles:
         pole = self.linear.refined(self.linear.first_fit(least)).sections.largest_pole
         if pole ** self.whole.lengths.max() > REMEMBERED:
             long[-1:] = self.plain([least], integrator=True, short=True)
-        return [short[0], long[0], long[2], short[1], long[1]]
+        return [short[0], long[0], long[2], long[1], short[1]]
 
 
 class Turns:
@@ -65,7 +66,8 @@ class Turns:
 
     def take(self) -> tuple[Style, int]:
         """The next style, and how many turns it has had."""
-        beaten = (self._counts >= CHANCES) & (self._errors > BEATEN_FACTOR * self._errors.min())
+        factors = np.where(self._counts > 1, BEATEN, BEATEN_AT_ONCE)
+        beaten = (self._counts > 0) & (self._errors > factors * self._errors.min())
         self._last = int(np.argmin(np.where(beaten, np.inf, self._counts)))
         self._counts[self._last] += 1
         return self.styles[self._last], int(self._counts[self._last]) - 1

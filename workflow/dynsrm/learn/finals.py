@@ -26,7 +26,7 @@ SHORT_RUN, SHORT_WEIGHT = 20, 0.3
 # A class that does this many times better on the fitted rows has only learned them by heart.
 OVERFIT = 10
 # A model that blows up in a trial must be this many times better than the others to win.
-FRAGILITY = 5
+FRAGILITY = 3
 # Scores tie if they differ by this share, plus a standard error; but never by more than the most.
 LEAST_TIE, MOST_TIE = 0.03, 0.5
 # Among ties, the score is multiplied by this power of the number of parameters.
@@ -34,7 +34,7 @@ PARSIMONY = 0.05
 BLOCKS = 8
 # The finalists are the best few within this factor of the least score.
 FINAL_FACTOR, MOST_FINALISTS = 2, 6
-# Straying over twice as far as the other finalists adds this share of the excess to a score, up
+# Straying over twice as far as the calmest quarter of the finalists adds this share of the excess to a score, up
 # to double.
 STRAYING_WEIGHT = 0.25
 # The standard errors by which a class must beat equations that paid for their own description.
@@ -140,7 +140,7 @@ def _straying(finalists: Sequence[Entrant]) -> Array:
     if len(finalists) < 2 or not signals.inputs or signals.angles:
         return np.ones(len(finalists))
     distances, errors = np.transpose([(f.excursion(), f.error) for f in finalists])
-    excess = np.fmax(distances - 2 * np.quantile(distances, 0.5, method="lower"), 0)
+    excess = np.fmax(distances - 2 * np.quantile(distances, 0.25, method="lower"), 0)
     return np.asarray(1 + np.minimum(np.nan_to_num(STRAYING_WEIGHT * excess / errors), 1))
 
 

@@ -11,6 +11,7 @@ from dynsrm.certification.conditions import ClaimSettings
 from dynsrm.certification.trial_order import judged_by_order
 from dynsrm.claims.claim import Claim, Withheld
 from dynsrm.claims.kinds import SYSTEM_KINDS, AnyClaim
+from dynsrm.compute.programs import prefer_compiled
 from dynsrm.config.study import Study
 from dynsrm.data.angles import wrap_warnings
 from dynsrm.data.closed_loop import Excitation
@@ -82,8 +83,10 @@ def certify_learned(
         horizon_is_given=study.horizon is not None,
         closed_loop=bool(excitation.fed_back),
     )
-    judged_train, judged_test = judged_by_order(learned.model, train, test, study.loss, origin)
-    model, withheld = certify(learned.model, calibration_of(learned, train), judged_test, settings)
+    with prefer_compiled(study.loads_numba):
+        judged_train, judged_test = judged_by_order(learned.model, train, test, study.loss, origin)
+        calibration = calibration_of(learned, train)
+        model, withheld = certify(learned.model, calibration, judged_test, settings)
     # Whoever brings several trajectories expects claims about new ones, so say why there are none.
     if len(test) > 1 and not judged_test.independent and (origin.test or origin).unvouched:
         withheld = [item.model_copy(update={"finding": True}) for item in withheld]

@@ -7,6 +7,7 @@ import numpy as np
 
 from dynsrm.assessment import baselines
 from dynsrm.compute.arrays import Array
+from dynsrm.compute.programs import prefer_compiled
 from dynsrm.config.study import Study
 from dynsrm.data.samples import Samples
 from dynsrm.data.segments import evenly
@@ -93,6 +94,11 @@ class Scores(Record):
 def score_classes(
     learned: Learned, train: Trajectories, test: Trajectories, study: Study
 ) -> Scores:
+    with prefer_compiled(study.loads_numba):
+        return _scores(learned, train, test, study)
+
+
+def _scores(learned: Learned, train: Trajectories, test: Trajectories, study: Study) -> Scores:
     common = CommonRows.of(test, [model for model in learned.models if model])
     classes = [score_model(model, common, study.loss) for model in learned.models]
     if classes[learned.ranking.winner].test_risk is None:

@@ -25,9 +25,9 @@ _least_saving = ContextVar("least_saving", default=0.02)
 
 
 @contextmanager
-def prefer_compiled() -> Iterator[None]:
+def prefer_compiled(when: bool = True) -> Iterator[None]:
     """Within this block, loading Numba counts as free: many calls are expected."""
-    token = _least_saving.set(0.0)
+    token = _least_saving.set(0.0 if when else _least_saving.get())
     try:
         yield
     finally:

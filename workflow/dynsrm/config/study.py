@@ -75,6 +75,11 @@ class Study(Training):
         return Preparation(seed=self.seed, test_share=share, state_bound=self.state_bound)
 
     @property
+    def loads_numba(self) -> bool:
+        """The default classes do. A listed one may be done before Numba has loaded."""
+        return self.classes is None and self.select == "validation"
+
+    @property
     def without_data(self) -> "Study":
         """These settings alone, without those that a subclass adds."""
         return Study(**{key: getattr(self, key) for key in Study.model_fields})

@@ -63,7 +63,9 @@ class Situation:
             return False
         # A long driven recording of few signals has states that nobody measured.
         longest = FEW_TRANSITIONS * (5 if sizes.states > sizes.inputs else 0.5)
-        return 4 * sizes.states <= sizes.transitions <= (longest if sizes.inputs else math.inf)
+        longest = longest if sizes.inputs else math.inf
+        most = self.by_effort(min(longest, FEW_TRANSITIONS), longest, longest)
+        return 4 * sizes.states <= sizes.transitions <= most
 
     @property
     def long(self) -> bool:

@@ -34,8 +34,8 @@ PARSIMONY = 0.05
 BLOCKS = 8
 # The finalists are the best few within this factor of the least score.
 FINAL_FACTOR, MOST_FINALISTS = 2, 6
-# Straying over twice as far as the calmest quarter of the finalists adds this share of the excess to a score, up
-# to double.
+# Straying over twice as far as the calmest quarter of the finalists adds this share of the excess
+# to a score, up to double.
 STRAYING_WEIGHT = 0.25
 # The standard errors by which a class must beat equations that paid for their own description.
 CLEARLY = 2

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynsrm.compute.programs import prefer_compiled
 from dynsrm.config.study import Study
 from dynsrm.errors import InputError
 from dynsrm.learn.finals import FINAL_FACTOR, FRAGILITY, Entrant, run_finals
@@ -52,7 +53,8 @@ def rank_classes(candidates: Sequence[Candidate], holdout: Holdout, study: Study
         for index, c in enumerate(candidates)
         if c.model and c.outcome.validation
     }
-    errors = {i: _validation_error(e, candidates[i].outcome) for i, e in entrants.items()}
+    with prefer_compiled(study.loads_numba):
+        errors = {i: _validation_error(e, candidates[i].outcome) for i, e in entrants.items()}
     standings = [
         standing(candidate, holdout, study, len(candidates)).model_copy(
             update={"validation_error": errors.get(index)}
@@ -77,12 +79,14 @@ def rank_classes(candidates: Sequence[Candidate], holdout: Holdout, study: Study
     sound = {i: errors[i] for i in order if i in errors and not standings[i].diverged}
     if not sound:
         return Ranking(standings=standings, order=order)
-    winner, reasons_lost = run_finals(*_contenders(entrants, sound))
+    with prefer_compiled(study.loads_numba):
+        winner, reasons_lost = run_finals(*_contenders(entrants, sound))
+        fragile = entrants[winner].fragile
     for index in (index for index, error in sound.items() if error < sound[winner]):
         reason = reasons_lost.get(index, "it does worse on the first rows of a trajectory")
         standings[index] = standings[index].model_copy(update={"passed_over": reason})
     order.sort(key=lambda index: index != winner)
-    return Ranking(standings=standings, order=order, fragile=entrants[winner].fragile)
+    return Ranking(standings=standings, order=order, fragile=fragile)
 
 
 def _contenders(

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from dynsrm.compute.devices import Device, acquire
+from dynsrm.compute.programs import prefer_compiled
 from dynsrm.config.fit_settings import Training
 from dynsrm.data.dead_time import without_dead_time
 from dynsrm.data.region import Region
@@ -45,6 +46,8 @@ class Task(Record):
     draft: bool = False
     # Whether the fit is then put through trials that are harder than the training data.
     stressed: bool = False
+    # Whether Numba counts as loaded, so that even short runs are compiled.
+    compiled: bool = False
 
     def cost(self, sizes: Sizes) -> Cost:
         features = Lags(self.model_class.history, self.training.feedthrough).count(
@@ -102,10 +105,10 @@ class Candidate:
 
 def train_class(task: Task, train: Trajectories | Holdout) -> Candidate:
     """Fit the task's class. One that cannot be fitted gives a failed candidate, not an error."""
+    holdout = train if isinstance(train, Holdout) else Holdout(train, task.training.seed)
     try:
-        return _train(
-            task, train if isinstance(train, Holdout) else Holdout(train, task.training.seed)
-        )
+        with prefer_compiled(task.compiled):
+            return _train(task, holdout)
     except (FitError, np.linalg.LinAlgError) as error:
         return Candidate(Outcome(task=task, status=f"failed: {error}"), None)
 

@@ -23,6 +23,8 @@ from dynsrm.settings import Count
 from dynsrm.solvers.solution import Solution
 
 MOST_CHAINS, MOST_RUNS = 100, 100
+# Where a delay for each of more chains is sought, some are found by chance.
+FEW_CHAINS = 4
 # The rows of all runs, times their inputs.
 MOST_VALUES = 30_000
 
@@ -42,11 +44,10 @@ class Process(ModelClass):
     def defaults(cls, situation: Situation) -> Proposals:
         sizes = situation.sizes
         if situation.can_validate and situation.long and 0 < sizes.states * sizes.inputs <= 20:
-            # Where a delay for each of many chains is sought, some are found by chance.
-            few = sizes.states * sizes.inputs <= 4
+            few = sizes.states * sizes.inputs <= FEW_CHAINS
             entry = {"dead_time": True} if few else {}
             yield entry
-            if few:
+            if few and situation.effort != "quick":
                 yield entry | {"from_rest": True}
 
     @property
@@ -85,6 +86,8 @@ class Process(ModelClass):
         """Those that suit these few lags best. They also stand in for any further lags."""
         if not self.dead_time:
             return ()
+        if data.states.shape[1] * data.inputs.shape[1] > FEW_CHAINS:
+            return super().delays(data, feedthrough)
         scaling = Scaling.of(data)
         responses = self._responses(scaling.apply(data), scaling, feedthrough)
         first = np.array(super().delays(data, feedthrough) or [0] * data.inputs.shape[1], float)

@@ -119,7 +119,7 @@ class Sparse(ModelClass):
                 yield noisy
             if refined and sizes.states > 1 and not searched:
                 yield noisy | {"degree": min(power, 2)}
-                if waves:
+                if waves and situation.effort != "quick":
                     yield noisy | {"trigonometric": True}
         wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]
         for history in situation.histories(wanted, 100):

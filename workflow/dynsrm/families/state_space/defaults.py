@@ -24,21 +24,16 @@ def default_classes(situation: Situation) -> Proposals:
         return round(situation.by_size(few, many))
 
     entry = {"order": "auto", "decay": between(30, 3), "stride": stride}
-    if sizes.inputs:
-        yield entry | {
-            "varied": True,
-            "restarts": max(
-                round(between(by_effort(5, 20, 60), by_effort(3, 7, 20)) / n ** (1 / 3)), 3
-            ),
-            "iterations": by_effort(30, 50, 80),
-        }
-    if sizes.inputs and sizes.transitions < FEWEST_TO_RACE:
+    races = not sizes.inputs or sizes.transitions >= FEWEST_TO_RACE
+    if sizes.inputs and not (races and situation.effort == "quick"):
+        # Each further state makes every restart dearer.
+        count = between(by_effort(5, 20, 60), by_effort(3, 7, 20)) / n ** (1 / 3)
+        steps = by_effort(24, 50, 80)
+        yield entry | {"varied": True, "restarts": max(round(count), 3), "iterations": steps}
+    if not races:
         return
-    restarts = (
-        by_effort(1, 1, 5)
-        if sizes.inputs
-        else between(by_effort(3, 13, 41), by_effort(1, 1, 5)) | 1
-    )
+    fewest = by_effort(1, 1, 5)
+    restarts = fewest if sizes.inputs else between(by_effort(3, 13, 41), fewest) | 1
     tries = max(between(1, by_effort(3, 9, 12)) // by_effort(restarts, restarts, 1), 1)
     yield entry | {
         "width": between(8, by_effort(8, 12, 14)),

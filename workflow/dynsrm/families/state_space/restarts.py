@@ -11,7 +11,7 @@ from dynsrm.families.state_space.probe import Probe
 from dynsrm.families.state_space.styles import Style, Turns
 from dynsrm.solvers.solution import Solution
 
-HEAT_STEPS = 15
+HEAT_STEPS, MOST_DRAFTED = 15, 5
 # The decay of a `varied` restart's observer gain.
 OBSERVER = 300
 # One more state must lower the squared error by this factor. An idle one tends to go unstable.
@@ -39,16 +39,11 @@ class Recipe:
     spares: int = 2
 
     def for_a_draft(self) -> "Recipe":
-        """A quarter of the restarts, or else fewer starts and steps."""
-        if self.restarts > FEWEST_MEMBERS:
-            return replace(
-                self,
-                restarts=max(
-                    self.restarts // 4 | 1, FEWEST_MEMBERS, min(self.restarts, 5) * self.varied
-                ),
-                spares=1,
-            )
-        tries, iterations = min(self.tries, 3), min(self.iterations, 40)
+        """A third of the restarts, or else fewer starts and steps."""
+        third = max(self.restarts // 3 | 1, FEWEST_MEMBERS)
+        if self.varied or self.restarts > FEWEST_MEMBERS:
+            return replace(self, restarts=min(third, MOST_DRAFTED), spares=1)
+        tries, iterations = min(self.tries, 2), min(self.iterations, 36)
         fewer = replace(self, restarts=min(self.restarts, 2), spares=1)
         return replace(fewer, tries=tries, iterations=iterations)
 
@@ -82,7 +77,7 @@ def solve_restarts(
         )
         errors = sorted(solution.objective for solution in sound + unsound)
         third = errors[FEWEST_MEMBERS - 1] if len(errors) >= FEWEST_MEMBERS else np.inf
-        more = 2 * own.iterations * own.varied
+        more = own.iterations * own.varied
         is_sound, solution = finished(winner, own.iterations, more, HOPELESS_FACTOR * third)
         network = solution.value.widened(recipe.width + recipe.cubic)
         (sound if is_sound else unsound).append(solution.with_value(network))

@@ -25,6 +25,7 @@ from dynsrm.families.state_space.filter_tuning import tune_filters
 from dynsrm.families.state_space.full_rate import at_full_rate, every_row
 from dynsrm.families.state_space.members import best_members
 from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.orders import HIGHEST_FOUND_ORDER, found_orders
 from dynsrm.families.state_space.restarts import Recipe, solve_restarts
 from dynsrm.families.state_space.saturation import find_sensors
 from dynsrm.families.state_space.styles import Styles
@@ -36,7 +37,8 @@ DRIVEN_STEPS, UNDRIVEN_STEPS = 1250, 40
 MOST_MEMBERS = 11
 # The steps on all rows after a `stride`: of a full fit, and of a draft.
 FULL_RATE_STEPS = (6, 2)
-HIGHEST_FOUND_ORDER, READINGS_PER_STATE = 8, 2500
+# `varied` restarts take data as for half the largest one's parameters, but at least for so many.
+FEWEST_PARAMETERS = 160
 # The sensitivities of all segments are held at once: this many numbers at most.
 MOST_VALUES = 12_000_000
 MOST_PARAMETERS = 3000
@@ -85,6 +87,7 @@ class StateSpace(ModelClass):
     unlabelled: ClassVar[tuple[str, ...]] = (
         "width",
         "cubic",
+        "varied",
         "integrator",
         "iterations",
         "stride",
@@ -157,8 +160,12 @@ class StateSpace(ModelClass):
                 f"it has {size:,} parameters, past the limit of {MOST_PARAMETERS:,}. Lower `order`."
             )
         linear = LinearSearch(Runs(data, sensors.feedthrough, steps))
-        orders = self._orders(linear, max(problem.warmup // self.stride, 1))
+        warmup = max(problem.warmup // self.stride, 1)
+        orders = (
+            found_orders(linear, warmup, problem.draft) if self.order == "auto" else [self.order]
+        )
         size = self._size(max(orders), n, m)
+        size = max(size // 2, FEWEST_PARAMETERS) if self.varied else size
         brief = problem.draft or self.varied
         values = SEARCH_VALUES * size if brief else MOST_VALUES // self.stride // size
         styles = Styles(linear, sensors, longest_runs(linear.runs, values), size, brief)
@@ -168,25 +175,6 @@ class StateSpace(ModelClass):
         recipe = Recipe(probed=probed, **self.model_dump(include=shared))
         recipe = recipe.for_a_draft() if problem.draft else recipe
         return solve_restarts(recipe, turns, problem.rng), styles.whole
-
-    def _orders(self, linear: LinearSearch, warmup: int) -> list[int]:
-        if self.order != "auto":
-            return [self.order]
-        data = linear.runs.data
-        n = data.states.shape[1]
-        plenty = data.transitions * n // READINGS_PER_STATE
-        highest = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1)
-        found = 2 if highest == 2 else max(linear.best(1, highest, warmup).sections.order, 2)
-        # What a linear model leaves unexplained may hide states. Few data rarely show which order
-        # is right, so the members of an ensemble take turns; a worse order drops out of it.
-        extra: tuple[int, ...]
-        if plenty >= 4:
-            extra = (3, 2, 1)
-        elif data.inputs.size:
-            extra = (3, 1)
-        else:
-            extra = (2, 1) if plenty >= 2 else (1,)
-        return [min(found + more, HIGHEST_FOUND_ORDER) for more in extra]
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
         limits = parameters["limits"]

@@ -4,7 +4,10 @@ from scipy.signal import lfilter
 
 import dynsrm
 from dynsrm.data.segments import Segments
+from dynsrm.families.state_space.members import best_members
 from dynsrm.families.state_space.network import Network, Sensors
+from dynsrm.families.state_space.styles import Turns
+from dynsrm.solvers.solution import Solution
 from tests.examples import held_steps, lag
 
 
@@ -101,18 +104,18 @@ def test_it_stays_near_the_data_with_several_inputs_and_outputs():
     states = clean + 0.03 * clean.std(axis=0) * rng.normal(size=clean.shape)
     classes = {"family": "state_space", "order": "auto", "width": 4, "iterations": 40}
     model = dynsrm.identify(
-        states[:800], inputs[:800], classes=classes | {"early_stopping": True}
+        states[:800], inputs[:800], classes=classes | {"varied": True, "restarts": 8}
     ).model
     assert np.std(model.simulate(states[800:850], inputs[800:]) - clean[800:]) < 0.12 * clean.std()
 
 
-def test_a_member_that_stops_early_on_part_of_the_data_still_filters_them_all():
+def test_members_that_train_on_part_of_the_data_still_filter_them_all():
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(40, 100, 1))
     clean = lfilter([0, 0.3, 0.2], [1, -1.2, 0.5], inputs, axis=1)
-    classes = {"family": "state_space", "order": 2, "width": 2, "early_stopping": True}
+    classes = {"family": "state_space", "order": 2, "width": 2, "varied": True}
     noisy = clean + 0.01 * rng.normal(size=clean.shape)
-    model = dynsrm.identify(noisy, inputs, classes=[classes | {"restarts": 1}]).model
+    model = dynsrm.identify(noisy, inputs, classes=[classes | {"restarts": 5}]).model
     run = model.simulate(clean[0, :10], inputs[0])
     assert np.abs(run - clean[0]).max() < 0.02
 
@@ -135,3 +138,57 @@ def test_a_fast_recording_of_a_position_gives_the_speed_from_a_short_warm_up():
         stretch = slice(first, first + 1000)
         run = model.simulate(true[first : first + 10], other[stretch, None])
         assert np.abs(run - true[stretch]).max() < 0.02 * true.std()
+
+
+def test_varied_restarts_beat_one_where_few_readings_drift():
+    ratios = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        inputs = held_steps(rng, 2400, 12)
+        clean = lag(np.tanh(2 * lag(inputs, 4)), 8)
+        drift = lfilter([0.03], [1, -0.95], rng.normal(size=400))
+        errors = []
+        for more in ({"restarts": 1}, {"restarts": 15, "varied": True}):
+            classes = {"family": "state_space", "order": "auto", "iterations": 50} | more
+            model = dynsrm.identify(
+                clean[:400] + drift, inputs[:400], classes=classes, test_share=0
+            ).model
+            errors.append(np.std(model.simulate(clean[400:440], inputs[400:]) - clean[400:]))
+        ratios.append(errors[1] / errors[0])
+    assert np.exp(np.mean(np.log(ratios))) < 0.85
+
+
+def test_a_member_is_judged_from_the_start_that_a_warm_up_gives():
+    """The second follows the drift by a mode that only a fitted start can set going."""
+    rng = np.random.default_rng(0)
+    inputs, time = rng.normal(size=(600, 1)), np.arange(600)[:, None]
+    states = lfilter([0, 1], [1, -0.5], inputs, axis=0) + 0.3 * 1.02 ** (time - 600)
+    states += 0.05 * rng.normal(size=states.shape)
+    segments = Segments(states, inputs, np.array([600]), np.array([0]))
+    sensors = Sensors(np.array([[-np.inf], [np.inf]]), feedthrough=False)
+    trained = []
+    for pole, start in ((0.0, 0.0), (1.02, 0.3 * 1.02**-600)):
+        m, c = np.array([[0.5, 0, 1, 0], [0, pole, 0, 0]]), np.array([[1.0, 1, 0, 0]])
+        network = Network.linear(m, c, np.array([[0, start]]), sensors)
+        trained.append(Solution(network, np.mean(network.run(segments)[0] ** 2), "converged", 0))
+    assert trained[1].objective < trained[0].objective / 1.5
+    assert best_members(trained, segments, warmup=20, most=2) == trained[:1]
+
+
+def test_a_style_that_is_far_behind_gets_no_more_turns():
+    turns, errors, taken = Turns(["good", "poor", "bad"]), {"good": 1, "poor": 10, "bad": 100}, []
+    for _ in range(9):
+        taken.append(turns.take()[0])
+        turns.report(errors[taken[-1]])
+    assert [taken.count(style) for style in errors] == [6, 2, 1]
+
+
+def test_the_default_class_gives_up_on_many_resonances_and_a_listed_one_does_not():
+    inputs = np.random.default_rng(0).normal(size=6000)
+    modes = ([1, -2 * 0.97 * np.cos(angle), 0.97**2] for angle in np.linspace(0.4, 2.7, 8))
+    states = sum(lfilter([0, 1], mode, inputs) for mode in modes)
+    summary = dynsrm.identify(states, inputs, effort="quick").summary.set_index("family")
+    assert "gave up" in summary.loc["state_space", "status"]
+    assert summary.query("selected")["test_rollout_rmse"].item() < 0.02 * states.std()
+    listed = {"family": "state_space", "order": "auto", "restarts": 1, "iterations": 2}
+    assert dynsrm.identify(states, inputs, classes=listed).model.arrays["members"].any()

@@ -77,7 +77,7 @@ class Study(Training):
     @property
     def loads_numba(self) -> bool:
         """The default classes do. A listed one may be done before Numba has loaded."""
-        return self.classes is None and self.select == "validation"
+        return self.classes is None
 
     @property
     def without_data(self) -> "Study":

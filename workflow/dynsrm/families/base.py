@@ -59,6 +59,8 @@ class Problem:
     warmup: int
     # A draft only has to show where its class ranks, so it may take fewer rows, restarts or steps.
     draft: bool = False
+    # Whether it is a default class, which nobody asked for by name.
+    proposed: bool = False
 
     def thinned_samples(self) -> Samples:
         """A draft gets some from all over, and still many for each feature."""

@@ -28,7 +28,7 @@ def first_task(model_class: ModelClass, study: Study) -> Task:
         training=study.training,
         validated=study.select == "validation",
         draft=study.select == "validation" and study.classes is None and study.effort != "thorough",
-        compiled=study.loads_numba,
+        proposed=study.classes is None,
     )
 
 

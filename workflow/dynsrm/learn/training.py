@@ -46,8 +46,8 @@ class Task(Record):
     draft: bool = False
     # Whether the fit is then put through trials that are harder than the training data.
     stressed: bool = False
-    # Whether Numba counts as loaded, so that even short runs are compiled.
-    compiled: bool = False
+    # Whether it is a default class. Numba then counts as loaded, and a hopeless fit may give up.
+    proposed: bool = False
 
     def cost(self, sizes: Sizes) -> Cost:
         features = Lags(self.model_class.history, self.training.feedthrough).count(
@@ -107,7 +107,7 @@ def train_class(task: Task, train: Trajectories | Holdout) -> Candidate:
     """Fit the task's class. One that cannot be fitted gives a failed candidate, not an error."""
     holdout = train if isinstance(train, Holdout) else Holdout(train, task.training.seed)
     try:
-        with prefer_compiled(task.compiled):
+        with prefer_compiled(task.proposed):
             return _train(task, holdout)
     except (FitError, np.linalg.LinAlgError) as error:
         return Candidate(Outcome(task=task, status=f"failed: {error}"), None)
@@ -206,6 +206,7 @@ def _solve(
         device,
         warmup,
         task.draft,
+        task.proposed,
     )
     model_class.import_solver(samples)
     # Threads do not pay on small data. And where SciPy's wheel brings a BLAS of its own, its

@@ -1,7 +1,12 @@
 """The numbers of hidden states that restarts try, from those that a linear model needs."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from dynsrm.errors import FitError
 from dynsrm.families.linear_state_space.order_search import LinearSearch
+from dynsrm.families.linear_state_space.refinement import Fit
 
 HIGHEST_FOUND_ORDER, READINGS_PER_STATE = 8, 2500
 # A network cannot win if a mere guess of a linear model of this order has a squared error so many
@@ -17,8 +22,7 @@ def found_orders(linear: LinearSearch, warmup: int, may_give_up: bool) -> list[i
     if highest > 2:
         fit = linear.best(1, highest, warmup)
         found = max(fit.sections.order, 2)
-        crowded = may_give_up and found > HIGHEST_FOUND_ORDER - 3
-        if crowded and OUTCLASSED * linear.first_fit(HIGH_ORDER).error < fit.error:
+        if may_give_up and data.inputs.size and _outclassed(linear, fit):
             raise FitError(
                 f"it gave up, since the plant has far more than its {HIGHEST_FOUND_ORDER} states. "
                 "List the class with a higher `order` to fit it in full."
@@ -33,3 +37,15 @@ def found_orders(linear: LinearSearch, warmup: int, may_give_up: bool) -> list[i
     else:
         extra = (2, 1) if plenty >= 2 else (1,)
     return [min(found + more, HIGHEST_FOUND_ORDER) for more in extra]
+
+
+def _outclassed(linear: LinearSearch, fit: Fit) -> bool:
+    """Both run from rest and count from half way, since a start can hold a periodic answer."""
+    guess = linear.first_fit(HIGH_ORDER)
+    segments = guess.segments
+    late = segments.time >= np.repeat(segments.lengths, segments.lengths) // 2
+    low, high = (
+        np.var(replace(each, starts=0 * each.starts).run()[0][late], axis=0).sum()
+        for each in (fit.on(segments), guess)
+    )
+    return bool(OUTCLASSED * high < min(low, len(guess.sections.c) * fit.error))

@@ -162,7 +162,7 @@ class StateSpace(ModelClass):
         linear = LinearSearch(Runs(data, sensors.feedthrough, steps))
         warmup = max(problem.warmup // self.stride, 1)
         orders = (
-            found_orders(linear, warmup, problem.draft) if self.order == "auto" else [self.order]
+            found_orders(linear, warmup, problem.proposed) if self.order == "auto" else [self.order]
         )
         size = self._size(max(orders), n, m)
         size = max(size // 2, FEWEST_PARAMETERS) if self.varied else size

@@ -33,10 +33,10 @@ LEAST_TIE, MOST_TIE = 0.03, 0.5
 PARSIMONY = 0.05
 BLOCKS = 8
 # The finalists are the best few within this factor of the least score.
-FINAL_FACTOR, MOST_FINALISTS = 2, 6
-# Straying over twice as far as the calmest quarter of the finalists adds this share of the excess
-# to a score, up to double.
-STRAYING_WEIGHT = 0.25
+FINAL_FACTOR, MOST_FINALISTS = 3, 6
+# Slower inputs may rightly swing a plant by one spread beyond the training range. Straying farther,
+# and twice as far as the calmer finalists, adds this share of the excess to a score.
+STRAYING_WEIGHT, MOST_STRAYING = 0.25, 4
 # The standard errors by which a class must beat equations that paid for their own description.
 CLEARLY = 2
 # On one trajectory, errors below this share of the states' spread tell no class from another.
@@ -136,12 +136,15 @@ class Entrant:
 @np.errstate(all="ignore")
 def _straying(finalists: Sequence[Entrant]) -> Array:
     """A factor for each score. An integrator strays in every model, so only the excess counts."""
-    signals = finalists[0].holdout.train.signals
+    holdout, loss = finalists[0].holdout, finalists[0].study.loss
+    signals, n = holdout.train.signals, holdout.sizes.states
     if len(finalists) < 2 or not signals.inputs or signals.angles:
         return np.ones(len(finalists))
     distances, errors = np.transpose([(f.excursion(), f.error) for f in finalists])
-    excess = np.fmax(distances - 2 * np.quantile(distances, 0.25, method="lower"), 0)
-    return np.asarray(1 + np.minimum(np.nan_to_num(STRAYING_WEIGHT * excess / errors), 1))
+    spread = loss(np.full(n, holdout.scaling.typical(n)))
+    excess = np.fmax(distances - 2 * np.quantile(distances, 0.25, method="lower") - spread, 0)
+    factors = 1 + np.nan_to_num(STRAYING_WEIGHT * excess / errors)
+    return np.asarray(np.minimum(factors, MOST_STRAYING))
 
 
 def _unbeaten_equations(entrants: Mapping[int, Entrant], errors: Mapping[int, float]) -> int | None:

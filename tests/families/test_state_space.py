@@ -192,3 +192,13 @@ def test_the_default_class_gives_up_on_many_resonances_and_a_listed_one_does_not
     assert summary.query("selected")["test_rollout_rmse"].item() < 0.02 * states.std()
     listed = {"family": "state_space", "order": "auto", "restarts": 1, "iterations": 2}
     assert dynsrm.identify(states, inputs, classes=listed).model.arrays["members"].any()
+
+
+def test_few_readings_that_plainly_show_six_states_get_them():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=2000)
+    modes = ([1, -1.8 * np.cos(angle), 0.81] for angle in (0.5, 1.4, 2.3))
+    hidden = sum(lfilter([0, 0.3], mode, inputs) for mode in modes)
+    states = hidden + 0.1 * hidden**2 + 0.01 * rng.normal(size=2000)
+    winner = dynsrm.identify(states, inputs, effort="quick").summary.query("selected")
+    assert winner["test_rollout_rmse"].item() < np.std(0.1 * hidden**2) / 3

@@ -18,15 +18,19 @@ def found_orders(linear: LinearSearch, warmup: int, may_give_up: bool) -> list[i
     data = linear.runs.data
     n = data.states.shape[1]
     plenty = data.transitions * n // READINGS_PER_STATE
-    highest, found = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1), 2
-    if highest > 2:
-        fit = linear.best(1, highest, warmup)
-        found = max(fit.sections.order, 2)
-        if may_give_up and data.inputs.size and _outclassed(linear, fit):
-            raise FitError(
-                f"it gave up, since the plant has far more than its {HIGHEST_FOUND_ORDER} states. "
-                "List the class with a higher `order` to fit it in full."
-            )
+    highest = min(2 * n + plenty, HIGHEST_FOUND_ORDER - 1)
+    fit = linear.best(1 if highest > 2 else 2, highest, warmup)
+    # Few readings suggest few states, unless they plainly show more.
+    outclassed = bool(data.inputs.size) and _outclassed(linear, fit)
+    if outclassed and highest < HIGHEST_FOUND_ORDER - 1:
+        fit = linear.best(1, HIGHEST_FOUND_ORDER - 1, warmup)
+        outclassed = _outclassed(linear, fit)
+    if outclassed and may_give_up:
+        raise FitError(
+            f"it gave up, since the plant has far more than its {HIGHEST_FOUND_ORDER} states. "
+            "List the class with a higher `order` to fit it in full."
+        )
+    found = max(fit.sections.order, 2)
     # What a linear model leaves unexplained may hide states. Few data rarely show which order is
     # right, so the members of an ensemble take turns; a worse order drops out of it.
     extra: tuple[int, ...]

@@ -39,7 +39,7 @@ class Recipe:
     spares: int = 2
 
     def for_a_draft(self) -> "Recipe":
-        """A third of the restarts, or else fewer starts and steps."""
+        """A few of the restarts, or else fewer starts and steps."""
         third = max(self.restarts // 3 | 1, FEWEST_MEMBERS)
         if self.varied or self.restarts > FEWEST_MEMBERS:
             return replace(self, restarts=min(third, MOST_DRAFTED), spares=1)

@@ -129,6 +129,7 @@ class StateSpace(ModelClass):
             raise FitError(f"no trajectory is longer than its `stride` of {self.stride} rows.")
         members, segments = self._restarts(coarse, sensors, problem)
         most = MOST_MEMBERS if self.varied else self.restarts
+        # With a stride this warm-up is longer than in use, since one coarse row shows no speed.
         members = best_members(members, segments, problem.warmup, most)
         if rows is not None:
             whole, segments = segments, every_row(segments, rows, data)

@@ -9,7 +9,7 @@ FEWEST_TO_RACE = 10_000
 
 
 def default_classes(situation: Situation) -> Proposals:
-    """The median of many unlike networks; and, with many readings, the best of a race."""
+    """The median of many unlike networks; or, with many readings, the best of a race."""
     stride = situation.sizes.oversampling
     situation = replace(situation, sizes=situation.sizes.strided())
     sizes, by_effort, n = situation.sizes, situation.by_effort, situation.sizes.states
@@ -25,7 +25,7 @@ def default_classes(situation: Situation) -> Proposals:
 
     entry = {"order": "auto", "decay": between(30, 3), "stride": stride}
     races = not sizes.inputs or sizes.transitions >= FEWEST_TO_RACE
-    if sizes.inputs and not (races and situation.effort == "quick"):
+    if sizes.inputs and (not races or situation.effort == "thorough"):
         # Each further state makes every restart dearer.
         count = between(by_effort(5, 20, 60), by_effort(3, 7, 20)) / n ** (1 / 3)
         steps = by_effort(24, 50, 80)
@@ -42,3 +42,7 @@ def default_classes(situation: Situation) -> Proposals:
         "tries": tries,
         "iterations": between(60, by_effort(40, 100, 200)),
     }
+    if sizes.inputs and situation.effort == "default":
+        # Friction or a controller make long runs too sensitive to learn from.
+        short = {"order": n + 1, "free_run_steps": 200, "tries": 3, "iterations": 60}
+        yield entry | short | {"restarts": 1}

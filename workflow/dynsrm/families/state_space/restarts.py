@@ -43,7 +43,7 @@ class Recipe:
         third = max(self.restarts // 3 | 1, FEWEST_MEMBERS)
         if self.varied or self.restarts > FEWEST_MEMBERS:
             return replace(self, restarts=min(third, MOST_DRAFTED), spares=1)
-        tries, iterations = min(self.tries, 2), min(self.iterations, 36)
+        tries, iterations = min(self.tries, 3), min(self.iterations, 40)
         fewer = replace(self, restarts=min(self.restarts, 2), spares=1)
         return replace(fewer, tries=tries, iterations=iterations)
 

@@ -21,8 +21,6 @@ from dynsrm.model.validation import ranking_losses, validation_runs
 # The weight of the free runs on the fitted rows, where the validation rows hold one whole run.
 # It halves with so many more: those then rank the classes well by themselves.
 SEEN_WEIGHT, HALVING_RUNS = 2 / 3, 8
-# Among finalists, validation runs of so many steps take this share of that weight.
-SHORT_RUN, SHORT_WEIGHT = 20, 0.3
 # A class that does this many times better on the fitted rows has only learned them by heart.
 OVERFIT = 10
 # A model that blows up in a trial must be this many times better than the others to win.
@@ -59,12 +57,10 @@ class Entrant:
     def horizon(self) -> int:
         return self.holdout.sizes.horizon(self.study.horizon, self.study.warmup)
 
-    def _blocks(self, rows: Array, most_steps: float = np.inf) -> Array:
+    def _blocks(self, rows: Array) -> Array:
         """The mean loss of free runs on the `rows`, as a sum over consecutive blocks of them."""
         train, study = self.holdout.train, self.study
-        runs = validation_runs(
-            self.model, train, rows, int(min(self.horizon, most_steps)), self.skipped
-        )
+        runs = validation_runs(self.model, train, rows, self.horizon, self.skipped)
         counts = np.bincount(runs.lead)
         losses = ranking_losses(runs, self.holdout.scaling, study.loss)
         places = np.cumsum(rows)[runs.origins[runs.run] + runs.known + runs.lead] - 1
@@ -91,14 +87,6 @@ class Entrant:
             return held
         fitted = max(float(self._blocks(seen).sum()), held / OVERFIT)
         return float(held ** (1 - self.seen_weight) * fitted**self.seen_weight)
-
-    @property
-    def short_run_factor(self) -> float:
-        """Moves weight from the long validation runs, which are few, to short ones."""
-        if self.horizon <= SHORT_RUN or not self.blocks.any():
-            return 1.0
-        share = self._blocks(self.holdout.held, SHORT_RUN).sum() / self.blocks.sum()
-        return float(share ** (SHORT_WEIGHT * self.seen_weight))
 
     @cached_property
     def fragile(self) -> bool:
@@ -188,7 +176,8 @@ def run_finals(
     leading = sorted(examined, key=lambda index: entrants[index].score)[:MOST_FINALISTS]
     finalists = {i: entrants[i] for i in leading if entrants[i].score <= FINAL_FACTOR * best}
     straying = dict(zip(finalists, _straying(list(finalists.values())), strict=True))
-    scores = {i: f.score * straying[i] * f.short_run_factor for i, f in finalists.items()}
+    # A model that blows up strays too, and pays for that once.
+    scores = {i: max(f.score, f.error * straying[i]) for i, f in finalists.items()}
     leader = min(scores, key=scores.__getitem__)
     ties = [
         i for i, f in finalists.items() if scores[i] <= scores[leader] * f.margin(finalists[leader])
@@ -204,8 +193,6 @@ def run_finals(
             return "a smaller class does about as well"
         if straying.get(index, 1) > straying[winner]:
             return "on faster or slower inputs it strays from the training range"
-        if index in finalists and finalists[index].score < finalists[winner].score:
-            return "it does worse in short runs"
         return "it runs worse on the fitted rows"
 
     return winner, {i: reason(i) for i, error in errors.items() if error < errors[winner]}

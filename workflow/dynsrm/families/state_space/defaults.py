@@ -24,25 +24,31 @@ def default_classes(situation: Situation) -> Proposals:
         return round(situation.by_size(few, many))
 
     entry = {"order": "auto", "decay": between(30, 3), "stride": stride}
-    races = not sizes.inputs or sizes.transitions >= FEWEST_TO_RACE
-    if sizes.inputs and (not races or situation.effort == "thorough"):
+    effort, plenty = situation.effort, sizes.transitions >= FEWEST_TO_RACE
+    if not sizes.inputs or plenty:
+        fewest = by_effort(1, 1, 5)
+        restarts = fewest if sizes.inputs else between(by_effort(3, 13, 41), fewest) | 1
+        tries = max(between(1, by_effort(3, 9, 12)) // by_effort(restarts, restarts, 1), 1)
+        yield entry | {
+            "width": between(8, by_effort(8, 12, 14)),
+            "cubic": 2 * (tries > 1),
+            "restarts": restarts,
+            "tries": tries,
+            "iterations": between(60, by_effort(40, 100, 200)),
+        }
+    if not sizes.inputs:
+        return
+    if by_effort(stride == 1 and not plenty, not plenty, True):
         # Each further state makes every restart dearer.
         count = between(by_effort(5, 20, 60), by_effort(3, 7, 20)) / n ** (1 / 3)
         steps = by_effort(24, 50, 80)
         yield entry | {"varied": True, "restarts": max(round(count), 3), "iterations": steps}
-    if not races:
-        return
-    fewest = by_effort(1, 1, 5)
-    restarts = fewest if sizes.inputs else between(by_effort(3, 13, 41), fewest) | 1
-    tries = max(between(1, by_effort(3, 9, 12)) // by_effort(restarts, restarts, 1), 1)
-    yield entry | {
-        "width": between(8, by_effort(8, 12, 14)),
-        "cubic": 2 * (tries > 1),
-        "restarts": restarts,
-        "tries": tries,
-        "iterations": between(60, by_effort(40, 100, 200)),
-    }
-    if sizes.inputs and situation.effort == "default":
+    if stride > 1 or (plenty and effort != "quick"):
         # Friction or a controller make long runs too sensitive to learn from.
-        short = {"order": n + 1, "free_run_steps": 200, "tries": 3, "iterations": 60}
-        yield entry | short | {"restarts": 1}
+        yield entry | {
+            "order": n + 1,
+            "free_run_steps": between(100, 200),
+            "restarts": between(by_effort(1, 5, 13), 1) | 1,
+            "tries": between(1, 3),
+            "iterations": by_effort(40, 60, 120),
+        }

@@ -19,6 +19,8 @@ from dynsrm.solvers.solution import Solution
 
 # A network with this many times the best one's squared error has missed the system.
 MISSED_FACTOR = 5
+# One more state must lower the squared error by this factor. An idle one tends to go unstable.
+PER_STATE = 1.4
 # Runs begin at these shares of a segment, and go on to its end.
 BEGINNINGS, MOST_SEGMENTS = (0, 0.25, 0.5), 8
 # The harder trials: the inputs' gain and speeds, and the most steps. The states begin as white
@@ -41,6 +43,7 @@ def best_members(
             for model, each in zip(filters, trained, strict=True)
         ]
     )
+    errors *= [PER_STATE ** len(each.value.m) for each in trained]
     order = np.argsort(errors, kind="stable")[:most]
     return [trained[index] for index in order if errors[index] <= MISSED_FACTOR * errors.min()]
 

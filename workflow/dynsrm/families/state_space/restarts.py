@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dynsrm.families.state_space.entrant import Entrant, finished
+from dynsrm.families.state_space.members import PER_STATE
 from dynsrm.families.state_space.network import Network
 from dynsrm.families.state_space.probe import Probe
 from dynsrm.families.state_space.styles import Style, Turns
@@ -14,8 +15,6 @@ from dynsrm.solvers.solution import Solution
 HEAT_STEPS, MOST_DRAFTED = 15, 5
 # The decay of a `varied` restart's observer gain.
 OBSERVER = 300
-# One more state must lower the squared error by this factor. An idle one tends to go unstable.
-PER_STATE = 1.4
 # Cubic units are kept if they alone come within this factor of the squared error with all units.
 CUBIC_TOLERANCE = 2
 # Half way, a restart gives up at this many times the squared error of the third best.

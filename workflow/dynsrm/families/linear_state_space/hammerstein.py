@@ -25,6 +25,8 @@ from dynsrm.solvers.solution import Solution
 PLAY = (0.1, 0.25, 0.5, 1.0, 2.0)
 # Hysteresis, or another order, must lower the expected squared error to this share.
 GAIN = 0.9
+# The shapes are found at no higher order, where spare modes stall the fit. The order rises later.
+SHAPING_ORDER = 32
 # The level is a mean over this many of the times that the inputs take to change.
 LEVEL_SWINGS = 100
 
@@ -56,7 +58,10 @@ class Hammerstein(OrderedClass):
         data = search.runs.data
         if not data.inputs.size:
             raise FitError("it needs inputs. Use `linear_state_space`.")
-        linear, curves = search.best(*orders, problem.warmup), self._curves(data.inputs)
+        linear = search.best(
+            orders[0], max(orders[0], min(orders[1], SHAPING_ORDER)), problem.warmup
+        )
+        curves = self._curves(data.inputs)
         fit = linear.behind(curves, 0 * curves.knots).refined(SEARCH_STEPS).value
         extensions = [
             (self.scheduled, "level", _level(fit.segments, curves)),

@@ -114,7 +114,7 @@ def test_a_hopeless_class_with_a_long_history_does_not_hide_the_transients():
     assert dynsrm.identify(states, classes=classes, warmup=1).model.model_class.family == "sparse"
 
 
-def test_of_equal_classes_the_one_that_strays_on_slower_inputs_loses():
+def on_one_wave(shares, intercepts):
     # One fast wave leaves the gain at other frequencies open.
     inputs = np.sin(np.arange(800) * np.pi / 3)
     states = lfilter([0, 0.1], [1, -0.9], inputs) + 0.01 * np.random.default_rng(0).normal(size=800)
@@ -124,15 +124,29 @@ def test_of_equal_classes_the_one_that_strays_on_slower_inputs_loses():
     true = np.array([[0.9, 0, 0, 0, 0.1, 0, 0, 0]])
     # u[t−1] − u[t−2] + u[t−3] is zero on that wave, and u itself on a slow one.
     hidden = np.array([[0, 0, 0, 0, 1, -1, 1, 0]])
-    entrants = {
+    return {
         index: Entrant(
-            replace(fit, arrays={"matrix": true + share * hidden, "intercept": np.zeros(1)}),
+            replace(
+                fit, arrays={"matrix": true + share * hidden, "intercept": np.array([intercept])}
+            ),
             holdout,
             study,
             fit.warmup,
         )
-        for index, share in enumerate([0.3, 0.001, -0.001, 0.002])
+        for index, (share, intercept) in enumerate(zip(shares, intercepts, strict=True))
     }
+
+
+def test_a_far_better_class_pays_once_for_blowing_up_and_straying():
+    entrants = on_one_wave([3, 0], [0, 0.006])
+    vars(entrants[0])["fragile"] = True
+    errors = {index: entrant.error for index, entrant in entrants.items()}
+    assert 6.5 < errors[1] / errors[0] < 9
+    assert run_finals(entrants, errors)[0] == 0
+
+
+def test_of_equal_classes_the_one_that_strays_on_slower_inputs_loses():
+    entrants = on_one_wave([0.3, 0.001, -0.001, 0.002], [0] * 4)
     winner, reasons = run_finals(entrants, {i: 0.008 + 1e-6 * i for i in entrants})
     assert winner != 0
     assert "strays" in reasons[0]

@@ -54,13 +54,11 @@ class Hammerstein(OrderedClass):
 
     @prefer_compiled()
     def fit(self, problem: Problem) -> Solution[Parameters]:
-        search, orders = self._search(problem)
+        search, (lowest, highest) = self._search(problem)
         data = search.runs.data
         if not data.inputs.size:
             raise FitError("it needs inputs. Use `linear_state_space`.")
-        linear = search.best(
-            orders[0], max(orders[0], min(orders[1], SHAPING_ORDER)), problem.warmup
-        )
+        linear = search.best(lowest, self.order or min(highest, SHAPING_ORDER), problem.warmup)
         curves = self._curves(data.inputs)
         fit = linear.behind(curves, 0 * curves.knots).refined(SEARCH_STEPS).value
         extensions = [
@@ -79,7 +77,7 @@ class Hammerstein(OrderedClass):
         if fit.error < GAIN**4 * linear.error and not (
             problem.draft and linear.sections.order > 12
         ):
-            for order in list(rising_orders(linear.sections.order, orders[1]))[1:]:
+            for order in list(rising_orders(linear.sections.order, highest))[1:]:
                 start = search.refined(search.first_fit(order))
                 fit = _better(fit.on(start.segments), start.behind(*_shaping(fit)))
                 if fit.sections.order < order:

@@ -110,16 +110,16 @@ class Sparse(ModelClass):
         if fields and not outdone and (power := degree(1, 3, most // 2)):
             # Beside as many inputs as states, a lagged class or hidden states win.
             ruled = sizes.states > sizes.inputs or situation.effort == "thorough"
-            field, waves = {"form": "field", "degree": power}, ruled and sizes.states <= 4
+            field, waves = {"form": "field", "degree": power}, sizes.states <= 4
             if ruled or not refined or sizes.bridged:
-                yield field | {"trigonometric": sizes.states <= 4}
+                yield field | {"trigonometric": waves}
             # In noisy data a richer term can stand in for a product, so fewer also compete alone.
             noisy = field | refined | {"history": situation.averaged}
             if refined and (ruled or sizes.states == 1):
                 yield noisy
             if refined and sizes.states > 1 and not searched:
                 yield noisy | {"degree": min(power, 2)}
-                if waves and situation.effort != "quick":
+                if waves and ruled and situation.effort != "quick":
                     yield noisy | {"trigonometric": True}
         wanted = situation.by_effort([1, 2, 4], [1, 2, 4], [1, 2, 3, 5, 8]) if refined else [1]
         for history in situation.histories(wanted, 100):

@@ -59,7 +59,7 @@ def _error(model: Filtered, network: Network, segments: Segments, warmup: int) -
     starts = np.ascontiguousarray(model.start(segments.states[window], segments.inputs[window]))
     runs = Segments.of(segments.states, segments.inputs, firsts, lengths)
     error = np.mean(network.run_with(network.theta, starts, runs)[0] ** 2)
-    fragile = _blows_up(network, segments, starts[: len(BEGINNINGS)])
+    fragile = _blows_up(network, segments, starts[: len(SPEEDS)])
     return float(np.nan_to_num(error * (FRAGILITY if fragile else 1), nan=np.inf, posinf=np.inf))
 
 

@@ -170,12 +170,12 @@ class StateSpace(ModelClass):
         brief = problem.draft or self.varied
         values = SEARCH_VALUES * size if brief else MOST_VALUES // self.stride // size
         styles = Styles(linear, sensors, longest_runs(linear.runs, values), size, brief)
-        turns = (styles.varied if self.varied else styles.plain)(orders, self.integrator)
+        chosen = (styles.varied if self.varied else styles.plain)(orders, self.integrator)
         shared = {field.name for field in fields(Recipe)}
         probed = bool(m) and not self.free_run_steps
         recipe = Recipe(probed=probed, **self.model_dump(include=shared))
         recipe = recipe.for_a_draft() if problem.draft else recipe
-        return solve_restarts(recipe, turns, problem.rng), styles.whole
+        return solve_restarts(recipe, chosen, problem.rng), styles.whole
 
     def dynamics(self, parameters: Parameters, lags: Lags, states: int, inputs: int) -> Ensemble:
         limits = parameters["limits"]

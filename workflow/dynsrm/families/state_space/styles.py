@@ -50,11 +50,11 @@ class Styles:
         """Short runs and long ones; those `orders`, and one more than the measured states."""
         least = min(self.whole.states.shape[1] + 1, *orders)
         short = self.plain([least, min(orders)], integrator, short=True)
-        long = self.plain([max(orders), min(orders), least], integrator)
+        high, low, fewest = self.plain([max(orders), min(orders), least], integrator)
         pole = self.linear.refined(self.linear.first_fit(least)).sections.largest_pole
         if pole ** self.whole.lengths.max() > REMEMBERED:
-            long[-1:] = self.plain([least], integrator=True, short=True)
-        return [short[0], long[0], long[2], long[1], short[1]]
+            (fewest,) = self.plain([least], integrator=True, short=True)
+        return [short[0], high, fewest, low, short[1]]
 
 
 class Turns:
